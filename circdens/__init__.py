@@ -1,0 +1,20 @@
+"""Densities of circular data, with honest uncertainty."""
+
+from circdens import datasets
+from circdens.api import fit, fit_many
+from circdens.data.angles import Angles
+from circdens.data.units import Unit
+from circdens.densities import Densities, FourierSeries, Mixtures, Tabulated, TorusMixtures
+from circdens.diagnostics import Diagnostics
+from circdens.errors import ConvergenceWarning, FitWarning, InputError, PluginError
+from circdens.hooks import hookimpl
+from circdens.interfaces import Backend, Basis, Block, Chain, Estimator, Pace, Prior, Sampler
+from circdens.observations import Observations
+from circdens.plots import plot, plot_chains
+from circdens.registry import register, use_backend
+from circdens.result import Result
+from circdens.results.compare import difference, overlap
+from circdens.results.estimate import Estimate, Mode
+from circdens.results.fit import Fit
+from circdens.results.storage import load
+from circdens.results.torus import TorusFit

@@ -1,0 +1,66 @@
+"""Array types and arithmetic on the circle, shared by every layer."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
+Complex: TypeAlias = NDArray[np.complex128]
+AnyArray: TypeAlias = Any
+"""An array of any library that follows the array API standard."""
+Seed: TypeAlias = "int | np.random.Generator | np.random.SeedSequence | None"
+
+TAU = 2 * math.pi
+
+
+def wrap(angles: AnyArray, period: float = TAU) -> AnyArray:
+    """Angles moved into [0, period)."""
+    # A tiny negative number wraps to the period itself, which the second pass takes to zero.
+    return angles % period % period
+
+
+def centred(angles: AnyArray, period: float = TAU) -> AnyArray:
+    """Angles moved into [-period / 2, period / 2)."""
+    return wrap(angles + period / 2, period) - period / 2
+
+
+def circle_grid(count: int) -> Array:
+    """Evenly spaced angles in [0, 2 pi), from zero."""
+    return np.arange(count) * (TAU / count)
+
+
+def namespace(array: AnyArray) -> Any:
+    """The array API namespace of an array."""
+    if isinstance(array, np.ndarray | np.generic):
+        return np
+    from array_api_compat import array_namespace
+
+    return array_namespace(array)
+
+
+def as_floats(values: Any) -> AnyArray:
+    """Values as float64, in their own array library and on their own device if they have one."""
+    if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack__"):
+        return np.asarray(values, dtype=np.float64)
+    xp = namespace(values)
+    return xp.astype(values, xp.float64)
+
+
+def like(values: AnyArray, model: AnyArray) -> AnyArray:
+    """A NumPy array moved to the library and device of `model`."""
+    xp = namespace(model)
+    if xp is np:
+        return values
+    from array_api_compat import device
+
+    return xp.asarray(values, device=device(model))
+
+
+def to_numpy(array: AnyArray) -> Array:
+    """An array of any library, on the host."""
+    if namespace(array) is np:
+        return np.asarray(array)
+    return np.asarray(np.from_dlpack(array, device="cpu"))

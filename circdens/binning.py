@@ -1,0 +1,82 @@
+"""Merge a large sample into cells, so that the cost of a fit stops growing with it.
+
+The likelihood of a cell is its exact probability, so merging biases nothing. It only gives up
+detail within cells, and cells are narrow wherever the data are dense or lumpy.
+"""
+
+import numpy as np
+
+from circdens.arrays import TAU, Array, Integers, circle_grid
+from circdens.observations import Observations, Sites
+
+MAX_POINTS = {1: 256, 2: 1500}
+"""The most exact points that are left unbinned, by the number of axes."""
+_FINE_CELLS = 2**13
+_WIDEST_CELL = TAU / 48
+_FEW_CELLS = 72
+_PARTS = 8
+_LUMPY_CHI_SQUARE = 24  # on 5 degrees of freedom, passed by chance in 1 cell of 5,000
+
+
+def _is_lumpy(cumulative: Array, edges: Array, start: int, stop: int) -> bool:
+    """Whether a cell's counts stray from a parabola by more than chance."""
+    total = cumulative[stop] - cumulative[start]
+    if total < 5 or stop - start < 4:
+        return False
+    cuts = np.unique(start + np.arange(_PARTS + 1) * (stop - start) // _PARTS)
+    counts, places = np.diff(cumulative[cuts]), (edges[cuts] - edges[start])
+    places /= places[-1]
+    parabola = np.diff(places[:, None] ** np.arange(1, 4), axis=0)
+    fitted = parabola @ np.linalg.solve(parabola.T @ parabola, parabola.T @ counts)
+    return bool(((counts - fitted) ** 2).sum() / counts.mean() > _LUMPY_CHI_SQUARE)
+
+
+def _merged_cuts(counts: Array, edges: Array, axes: int) -> Integers:
+    """Halve the circle until each cell is empty, or is light, narrow and smooth."""
+    cumulative = np.append(0, counts.cumsum())
+    heaviest = max(cumulative[-1] / np.clip(12 * cumulative[-1] ** (1 / 6) / axes, 24, 128), 1)
+    if np.count_nonzero(counts) <= _FEW_CELLS:
+        heaviest = 0
+    cuts, pending = [0], [(0, len(counts))]
+    while pending:
+        start, stop = pending.pop()
+        count = cumulative[stop] - cumulative[start]
+        coarse = count > heaviest or edges[stop] - edges[start] > _WIDEST_CELL
+        if stop - start > 1 and count > 0 and (coarse or _is_lumpy(cumulative, edges, start, stop)):
+            middle = (start + stop) // 2
+            pending += [(middle, stop), (start, middle)]
+        elif count == 0 and len(cuts) > 1 and cumulative[cuts[-2]] == cumulative[stop]:
+            cuts[-1] = stop
+        else:
+            cuts.append(stop)
+    return np.array(cuts)
+
+
+def _merge_axis(observations: Observations, axis: int) -> tuple[Sites, Integers]:
+    """Fewer sites for an axis, and the new site of each count."""
+    sites, axes = observations.axes[axis], len(observations.axes)
+    if sites.binned:
+        edges, fine = sites.nodes, np.arange(len(sites))
+    elif len(sites) <= MAX_POINTS[axes]:
+        points, inverse = np.unique(sites.nodes, return_inverse=True)
+        return Sites(points, resolution=sites.resolution), observations.along(axis, inverse)
+    else:
+        edges = np.append(circle_grid(_FINE_CELLS), TAU)
+        fine = (sites.nodes * (_FINE_CELLS / TAU)).astype(np.int16) % _FINE_CELLS
+    fine = observations.along(axis, fine)
+    cuts = _merged_cuts(np.bincount(fine, observations.counts, len(edges) - 1), edges, axes)
+    cell_of = np.repeat(np.arange(len(cuts) - 1, dtype=np.int16), np.diff(cuts))
+    return Sites(edges[cuts], binned=True, resolution=sites.resolution), cell_of[fine]
+
+
+def compressed(observations: Observations) -> Observations:
+    """The same data on few enough sites for a sampler."""
+    if observations.effort is not None:
+        return observations
+    axes, sites = zip(*(_merge_axis(observations, i) for i in range(len(observations.axes))))
+    if len(axes) == 1:
+        return Observations(axes, np.bincount(sites[0], observations.counts, len(axes[0])))
+    shape = [len(axis) for axis in axes]
+    pairs, inverse = np.unique(np.ravel_multi_index(sites, shape), return_inverse=True)
+    members = np.array(np.unravel_index(pairs, shape))
+    return Observations(axes, np.bincount(inverse, observations.counts), members)

@@ -1,0 +1,194 @@
+"""The vector operations that samplers spend their time in.
+
+Each has two forms: loops that a compiler vectorises, and whole-array NumPy for the interpreter.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from circdens.arrays import TAU, Array, Integers
+from circdens.compute.programs import array_form, portable
+
+SPANS = 1024
+"""Straight pieces in a tabulated kernel."""
+DENSITY, CUMULATIVE = 0, 1
+_NODE_NUMBERS = np.arange(SPANS + 2.0)
+
+
+class Table(NamedTuple):
+    """Kernels centred on zero, one to a row. Compiled code sees a basis only in this form.
+
+    Nodes are evenly spaced in offset / (|offset| + knee), so they crowd where a narrow kernel
+    varies. Where the last axis has length 2, a row also holds the next row's kernel on its own
+    nodes, and a fractional row number blends the two.
+    """
+
+    curves: Array  # (DENSITY or CUMULATIVE, row, node, this kernel or the next)
+    knees: Array
+
+
+def node_offsets(knee: float) -> Array:
+    """The offsets, from -pi to pi, at which a row holds its values."""
+    squeezed = np.linspace(-1, 1, SPANS + 1) * (math.pi / (math.pi + knee))
+    return np.clip(knee * squeezed / (1 - np.abs(squeezed)), -math.pi, math.pi)
+
+
+@portable
+def look_up(
+    out: Array, angles: Array, table: Table, kind: int, row: float, centre: float, scratch: Array
+) -> None:
+    """Evaluate one kernel at the angles. Its cumulative form gains 1 with every turn."""
+    whole = int(row)
+    blend, knee, curve = row - whole, table.knees[whole], table.curves[kind, whole]
+    stretch = SPANS / 2 * (1 + knee / math.pi)
+    # Two loops, so that the first is vectorised although the second gathers.
+    for i in range(len(angles)):
+        turns = np.floor((angles[i] - centre) * (1 / TAU) + 0.5)
+        offset = angles[i] - centre - TAU * turns
+        scratch[i] = SPANS / 2 + stretch * offset / (abs(offset) + knee)
+        out[i] = kind * turns
+    for i in range(len(angles)):
+        node = min(np.uint32(scratch[i]), np.uint32(SPANS))  # even for a wild angle
+        left, right = curve[node, 0], curve[node + np.uint32(1), 0]
+        if blend > 0:
+            left += blend * (curve[node, 1] - left)
+            right += blend * (curve[node + np.uint32(1), 1] - right)
+        out[i] += left + (scratch[i] - node) * (right - left)
+
+
+@array_form(look_up)
+def _look_up(
+    out: Array, angles: Array, table: Table, kind: int, row: float, centre: float, scratch: Array
+) -> None:
+    whole = int(row)
+    blend, knee, curve = row - whole, table.knees[whole], table.curves[kind, whole]
+    turns, offsets = np.divmod(angles + (math.pi - centre), TAU)
+    offsets -= math.pi
+    positions = offsets / (np.abs(offsets) + knee) * (SPANS / 2 * (1 + knee / math.pi)) + SPANS / 2
+    values = curve @ (1 - blend, blend) if blend > 0 else curve[:, 0]
+    found = np.interp(positions, _NODE_NUMBERS, values)
+    out[: len(angles)] = found + turns if kind == CUMULATIVE else found
+
+
+@portable
+def differences(out: Array, values: Array) -> None:
+    """Each value less the one before, with rounding error kept from making it negative."""
+    for i in range(len(values) - 1):
+        out[i] = max(values[i + 1] - values[i], 0.0)
+
+
+@array_form(differences)
+def _differences(out: Array, values: Array) -> None:
+    np.maximum(values[1:] - values[:-1], 0.0, out=out[: len(values) - 1])
+
+
+@portable
+def assign(out: Array, factor: float, values: Array) -> None:
+    for i in range(len(out)):
+        out[i] = factor * values[i]
+
+
+@array_form(assign)
+def _assign(out: Array, factor: float, values: Array) -> None:
+    np.multiply(values, factor, out=out)
+
+
+@portable
+def accumulate(out: Array, factor: float, values: Array) -> None:
+    for i in range(len(out)):
+        out[i] += factor * values[i]
+
+
+@array_form(accumulate)
+def _accumulate(out: Array, factor: float, values: Array) -> None:
+    out += factor * values
+
+
+@portable
+def multiply_gathered(out: Array, values: Array, indices: Integers) -> None:
+    for i in range(len(out)):
+        out[i] *= values[np.uint32(indices[i])]
+
+
+@array_form(multiply_gathered)
+def _multiply_gathered(out: Array, values: Array, indices: Integers) -> None:
+    out *= values[indices]
+
+
+@portable
+def fill(out: Array, value: float) -> None:
+    for i in range(len(out)):
+        out[i] = value
+
+
+@array_form(fill)
+def _fill(out: Array, value: float) -> None:
+    out.fill(value)
+
+
+@portable
+def multiply(out: Array, first: Array, second: Array) -> None:
+    for i in range(len(out)):
+        out[i] = first[i] * second[i]
+
+
+@array_form(multiply)
+def _multiply(out: Array, first: Array, second: Array) -> None:
+    np.multiply(first, second, out=out)
+
+
+@portable
+def divide(out: Array, numerators: Array, denominators: Array) -> None:
+    for i in range(len(out)):
+        out[i] = numerators[i] / denominators[i]
+
+
+@array_form(divide)
+def _divide(out: Array, numerators: Array, denominators: Array) -> None:
+    np.divide(numerators, denominators, out=out)
+
+
+@portable
+def scaled_gap(out: Array, factor: float, first: Array, second: Array, weights: Array) -> None:
+    """factor * (first - second) * weights."""
+    for i in range(len(out)):
+        out[i] = factor * (first[i] - second[i]) * weights[i]
+
+
+@array_form(scaled_gap)
+def _scaled_gap(out: Array, factor: float, first: Array, second: Array, weights: Array) -> None:
+    np.multiply(first - second, factor * weights, out=out)
+
+
+@portable
+def dot(first: Array, second: Array) -> float:
+    total = 0.0
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
+
+
+@array_form(dot)
+def _dot(first: Array, second: Array) -> float:
+    return float(first.dot(second))
+
+
+@portable
+def vector_log(value: float) -> float:
+    """The log of a positive normal number. A backend may swap in a form that vectorises."""
+    return math.log(value)
+
+
+@portable
+def log_likelihood(density: Array, counts: Array) -> float:
+    total = 0.0
+    for i in range(len(counts)):
+        total += counts[i] * vector_log(max(density[i], 1e-300))
+    return total
+
+
+@array_form(log_likelihood)
+def _log_likelihood(density: Array, counts: Array) -> float:
+    return float(counts.dot(np.log(np.maximum(density, 1e-300))))

@@ -1,0 +1,96 @@
+"""Portable functions, and how a backend makes them its own.
+
+A portable function allocates nothing and uses only scalars, `math`, arrays, records, named tuples
+of these, and other portable functions called by their bare names. Such code can be interpreted,
+compiled for the CPU and compiled for a GPU.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from types import FunctionType
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+Function: TypeAlias = Callable[..., Any]
+Record: TypeAlias = Any
+"""One element of a structured array: named scalars and small arrays that a program may change."""
+
+F = TypeVar("F", bound=Function)
+
+
+class Task(NamedTuple):
+    """One call for a backend to make. The program writes its results into its arguments."""
+
+    program: Function
+    arguments: tuple[Any, ...]
+
+
+def portable(function: F) -> F:
+    """Mark a function that backends may compile."""
+    vars(function)["portable"] = True
+    return function
+
+
+def inlined(function: F) -> F:
+    """Mark a portable function that is so hot that passing it its arguments would show."""
+    vars(function)["inlined"] = True
+    return portable(function)
+
+
+def is_portable(value: object) -> bool:
+    return isinstance(value, FunctionType) and "portable" in vars(value)
+
+
+def array_form(loops: Function) -> Callable[[F], F]:
+    """Give a portable function a twin in whole-array NumPy, for backends that do not compile."""
+
+    def attach(twin: F) -> F:
+        vars(loops)["array_form"] = twin
+        return twin
+
+    return attach
+
+
+def new_record(layout: np.dtype[np.void], **fields: Any) -> Record:
+    """A record of zeros, but for the fields given."""
+    record = np.zeros(1, layout)[0]
+    for name, value in fields.items():
+        record[name] = value
+    return record
+
+
+def globals_used(function: Function) -> Iterator[tuple[str, Any]]:
+    """The names and values of the globals that a function reads."""
+    for name in function.__code__.co_names:
+        if name in function.__globals__:
+            yield name, function.__globals__[name]
+
+
+def bind(function: Function, translate: Callable[[Function], Function]) -> Function:
+    """A copy of `function` that calls `translate(helper)` in place of each portable helper."""
+    helpers = {
+        name: translate(value) for name, value in globals_used(function) if is_portable(value)
+    }
+    return FunctionType(
+        function.__code__,
+        function.__globals__ | helpers,
+        function.__name__,
+        function.__defaults__,
+        function.__closure__,
+    )
+
+
+@cache
+def interpreted(function: Function) -> Function:
+    """A portable function as the interpreter runs it best: with array forms in place of loops."""
+    twin: Function | None = vars(function).get("array_form")
+    return twin or bind(function, interpreted)
+
+
+def map_arguments(change: Callable[[Any], Any], arguments: Any) -> Any:
+    """The same nest of tuples, with `change` applied to everything in it."""
+    if not isinstance(arguments, tuple):
+        return change(arguments)
+    changed = (map_arguments(change, item) for item in arguments)
+    return getattr(arguments, "_make", tuple)(changed)

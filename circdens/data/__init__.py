@@ -1,0 +1,1 @@
+"""From values as people have them to observations in radians."""

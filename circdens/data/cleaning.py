@@ -1,0 +1,106 @@
+"""Check columns of values, and find the rows that must be left out."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circdens.arrays import Array
+from circdens.data.parsing import as_column, is_blank, parse
+from circdens.data.units import Unit
+from circdens.errors import BadValueError, InputError
+
+MAX_ROWS = 100_000_000
+MAX_COUNT = 10**12
+Mask = NDArray[np.bool_]
+
+
+def as_table(values: Any) -> NDArray[Any]:
+    """The values with one column for each angle."""
+    if hasattr(values, "__len__") and np.ndim(values if hasattr(values, "ndim") else [0]):
+        if len(values) > MAX_ROWS:
+            raise InputError(f"There are over {MAX_ROWS:,} values. Count them into bins first.")
+    table = as_column(values)
+    if table.size == 0:
+        raise InputError("There are no values. Give at least one angle.")
+    table = table[:, None] if table.ndim == 1 else table
+    if table.ndim > 2 or table.shape[1] > 2:
+        raise InputError(
+            f"The values have the shape {table.shape}. Give one column of angles, or two for the "
+            "torus; three or more columns are not supported. For several samples, use fit_many."
+        )
+    return table
+
+
+def _range_problem(values: Array, value: float, unit: Unit) -> str:
+    problem = f"is more than one period ({unit.period:.4g}) from zero"
+    if unit.style == "radians" and np.nanmax(np.abs(values)) <= 360:
+        return f'{problem}. If these are degrees, use unit="degrees"; if not, wrap=True'
+    return (
+        f"{problem}. If it is a code for no data, declare it with missing=[{value:g}]; "
+        "if it is a real angle, use wrap=True"
+    )
+
+
+def clean(
+    column: NDArray[Any], unit: Unit, missing: Iterable[float | str], *, wrap: bool
+) -> tuple[Array, dict[str, Mask]]:
+    """A column as floats, and for each reason the rows to leave out."""
+    words = [code for code in missing if isinstance(code, str)]
+    values = parse(column, unit, words)
+    left_out: dict[str, Mask] = {}
+    for code in missing:
+        if isinstance(code, str):
+            text = np.char.lower(np.char.strip(column.astype(str)))
+            left_out[f"code {code}"] = text == code.strip().lower()
+        else:
+            # A code such as 999.9 must match at the precision that the column was saved in.
+            stored = column.dtype.type(code) if column.dtype.kind == "f" else code
+            left_out[f"code {code:g}"] = values == float(stored)
+    left_out["missing"] = np.isnan(values)
+    usable = ~np.logical_or.reduce(list(left_out.values()))
+    # Rounding can carry 2 pi up to 6.3.
+    limit = 6.3 if math.isclose(unit.period, 2 * math.pi) else unit.period
+    limit = np.finfo(float).max if wrap else limit * (1 + 1e-7)
+    if (beyond := usable & ((values > limit) | (values < -limit))).any():
+        row = int(beyond.argmax())
+        value = float(values[row])
+        if math.isinf(value):
+            raise BadValueError(value, row, "is infinite. Remove it, or replace it with NaN")
+        raise BadValueError(value, row, _range_problem(values[usable], value, unit))
+    return values, left_out
+
+
+def companion(values: Any, name: str, rows: int) -> NDArray[Any]:
+    """A column that goes with the angles."""
+    column = as_column(values)
+    if column.shape != (rows,):
+        raise InputError(f"There are {rows} values but {column.size} {name}; give one for each.")
+    return column
+
+
+def amounts(values: Any, name: str, rows: int, *, whole: bool = False) -> Array:
+    """Counts, weights or exposures: finite and not negative, but NaN where missing."""
+    try:
+        parsed = parse(companion(values, name, rows), None)
+    except BadValueError as error:
+        raise BadValueError(error.value, error.row, f"in {name} {error.problem}") from None
+    problems = {"is negative or infinite": (parsed < 0) | np.isinf(parsed)}
+    if whole:
+        with np.errstate(invalid="ignore"):
+            problems["is not a whole number. For relative amounts, use weights"] = parsed % 1 > 0
+        problems[f"is above the limit of {MAX_COUNT:,}"] = parsed > MAX_COUNT
+    for problem, rows_at_fault in problems.items():
+        if rows_at_fault.any():
+            row = int(rows_at_fault.argmax())
+            raise BadValueError(float(parsed[row]), row, f"in {name} {problem}")
+    return parsed
+
+
+def blank_labels(labels: NDArray[Any]) -> Mask:
+    if labels.dtype.kind in "iufM":
+        return np.asarray(labels != labels)
+    distinct, inverse = np.unique(labels.astype(str), return_inverse=True)
+    return np.array([is_blank(label) for label in distinct.tolist()])[inverse]

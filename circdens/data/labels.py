@@ -1,0 +1,92 @@
+"""Write values the way their unit is read: degrees, clock times, weekdays and dates."""
+
+import bisect
+import math
+
+import numpy as np
+
+from circdens.arrays import Array
+from circdens.data.units import MONTH_STARTS, Axis, Unit
+
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+COMPASS_POINTS = tuple("N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split())
+_PER = {"radians": "radian", "degrees": "degree", "compass": "degree"}
+_PER |= {"week": "day", "year": "day", "number": "unit"}
+
+
+def per(unit: Unit) -> str:
+    """What a density in this unit is per."""
+    return {1: "day", 24: "hour"}.get(int(unit.period), "unit") if unit.style == "clock" else _PER[unit.style]
+
+
+def _clock(hours: float, *, seconds: bool = False) -> str:
+    if seconds:
+        minutes, second = divmod(round(hours * 3600) % 86_400, 60)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{second:02}"
+    hour, minute = divmod(round(hours * 60) % 1440, 60)
+    return f"{hour:02}:{minute:02}"
+
+
+def position(axis: Axis, value: float, precision: float = math.inf) -> str:
+    """A place on the circle, wrapped, with enough digits to show a difference of `precision`."""
+    value, style = float(axis.wrap(value)), axis.unit.style
+    if style == "clock":
+        hours = 24 / axis.unit.period
+        return _clock(value * hours, seconds=precision * hours < 1 / 30)
+    if style == "week":
+        day, minutes = divmod(round(value * 1440), 1440)
+        return f"{WEEKDAYS[day % 7]} {_clock(minutes / 60)}"
+    if style == "year":
+        value %= MONTH_STARTS[-1]
+        month = bisect.bisect_right(MONTH_STARTS, value) - 1
+        return f"{int(value - MONTH_STARTS[month]) + 1} {MONTHS[month]}"
+    finest = max(min(axis.unit.period / 1000, precision / 3), axis.unit.period * 1e-7)
+    digits = max(0, math.ceil(-math.log10(finest)))
+    rounded = axis.wrap(round(value, digits)) + 0.0
+    return f"{rounded:.{digits}f}{'°' if style in ('degrees', 'compass') else ''}"
+
+
+def length(unit: Unit, span: float) -> str:
+    """A distance round the circle."""
+    if unit.style in ("degrees", "compass"):
+        return f"{span:.4g}°"
+    if unit.style == "clock":
+        seconds = span / unit.period * 86_400
+        size, name = (3600, "h") if seconds > 3599 else (60, "min") if seconds > 59 else (1, "s")
+        return f"{seconds / size:.3g} {name}"
+    suffix = {"radians": " rad", "week": " d", "year": " d"}.get(unit.style, "")
+    return f"{span:.4g}{suffix}"
+
+
+def _multiple_of_pi(quarters: int) -> str:
+    if quarters == 0:
+        return "0"
+    common = math.gcd(quarters, 4)
+    top, bottom = quarters // common, 4 // common
+    return {1: "", -1: "-"}.get(top, str(top)) + "π" + (f"/{bottom}" if bottom > 1 else "")
+
+
+def ticks(unit: Unit, start: float, stop: float) -> tuple[Array, list[str]]:
+    """Round positions from `start` to `stop`, both included, and their labels."""
+    if unit.style == "year":
+        months = [(day + turn * unit.period, name) for turn in range(-2, 3) for day, name in zip(MONTH_STARTS, MONTHS, strict=False)]
+        shown = [(day, name) for day, name in months if start <= day <= stop]
+        return np.array([day for day, _ in shown]), [name for _, name in shown]
+    is_round = unit.period % 12 == 0 and unit.style == "number"
+    parts = 7 if unit.style == "week" or unit.period == 7 else 12 if is_round else 8
+    step = unit.period / parts
+    numbers = range(math.ceil(start / step - 1e-9), math.floor(stop / step + 1e-9) + 1)
+
+    def label(number: int) -> str:
+        if unit.style == "compass":
+            return COMPASS_POINTS[2 * number % 16]
+        if unit.style == "clock":
+            return _clock(number * 3)
+        if unit.style == "week":
+            return WEEKDAYS[number % 7]
+        if math.isclose(unit.period, 2 * math.pi):
+            return _multiple_of_pi(number)
+        return f"{number * step:.4g}{'°' if unit.style == 'degrees' else ''}"
+
+    return np.array(numbers) * step, [label(number) for number in numbers]

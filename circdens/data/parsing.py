@@ -1,0 +1,146 @@
+"""Turn a column of numbers, text or objects into floats, with NaN where a value is missing."""
+
+import datetime as dt
+import math
+import numbers
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circdens.arrays import Array, to_numpy
+from circdens.data.labels import COMPASS_POINTS
+from circdens.data.units import Unit
+from circdens.errors import BadValueError, InputError
+
+BLANKS = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "nat", "-", "--", "."})
+"""Text that stands for a missing value, in lower case."""
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?inf(inity)?", re.ASCII)
+_CLOCK = re.compile(r"(\d{1,2})(?:[:h](\d\d)(?::(\d\d(?:\.\d+)?))?)? ?(?:([ap])\.? ?m\.?)?")
+_DEGREE_SIGN = re.compile(r" ?(°|º|˚|deg|degrees)$")
+_BEARINGS = {name.lower(): number / 16 for number, name in enumerate(COMPASS_POINTS)}
+
+
+def as_column(values: Any) -> NDArray[Any]:
+    """Any array-like as a NumPy array, with masked entries turned to None."""
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.array(None), values.data)
+    if isinstance(values, dict | set | frozenset):
+        raise InputError(f"The values must be a list, array or column, not a {type(values).__name__}.")
+    if hasattr(values, "__dlpack__") and not hasattr(values, "to_numpy"):
+        return np.atleast_1d(to_numpy(values))
+    if isinstance(values, Iterable) and not hasattr(values, "__len__"):
+        values = list(values)
+    if isinstance(values, list | tuple) and any(isinstance(value, str) for value in values):
+        return np.array(values, dtype=object)
+    try:
+        return np.atleast_1d(np.asarray(values))
+    except ValueError as error:
+        raise InputError("The rows of values differ in length.") from error
+
+
+def is_blank(value: object) -> bool:
+    if isinstance(value, str):
+        return value.strip().lower() in BLANKS
+    return value is None or str(value).lower() in BLANKS
+
+
+def _clock_time(text: str) -> float | None:
+    if not (match := _CLOCK.fullmatch(text)):
+        return None
+    hour, minute, second = (float(part or 0) for part in match.groups()[:3])
+    if match[4]:
+        if not 1 <= hour <= 12:
+            return None
+        hour = hour % 12 + 12 * (match[4] == "p")
+    hours = hour + minute / 60 + second / 3600
+    return hours if minute < 60 and second < 61 and hours <= 24 else None
+
+
+def _bearing(text: str) -> float | None:
+    """A compass point, short or spelled out, as a fraction of a turn."""
+    return _BEARINGS.get(re.sub(r"[ -]|(?<=n)orth|(?<=s)outh|(?<=e)ast|(?<=w)est", "", text))
+
+
+def _from_text(text: str, unit: Unit | None) -> float | str:
+    text = " ".join(text.lower().replace("\N{MINUS SIGN}", "-").split())
+    if _NUMBER.fullmatch(text):
+        return float(text)
+    if unit is None:
+        return "is not a number"
+    if _NUMBER.fullmatch(bare := _DEGREE_SIGN.sub("", text)):
+        return float(bare) if unit.period in (360, 180) else 'is in degrees; use the unit "degrees"'
+    if (hours := _clock_time(text)) is not None:
+        if unit.style != "clock":
+            return 'is a clock time; use the unit "hours"'
+        return hours * (unit.period / 24)
+    if (turns := _bearing(text)) is not None:
+        is_compass = unit.zero == "north" and unit.clockwise and unit.style != "clock"
+        return turns * unit.period if is_compass else 'is a compass point; use the unit "compass"'
+    if re.match(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}", text):
+        return "is a timestamp; use Angles.from_times"
+    kinds = {"clock": "a number of hours or a clock time", "compass": "a number or a compass point"}
+    return f"is not {kinds.get(unit.style, 'a number')}; correct it, or declare it with missing=[...]"
+
+
+def _from_object(value: Any, unit: Unit | None) -> float | str:
+    """The value as a float, or else what is wrong with it."""
+    if is_blank(value):
+        return math.nan
+    if isinstance(value, str):
+        return _from_text(value, unit)
+    if isinstance(value, dt.date | np.datetime64):
+        return "is a timestamp; use Angles.from_times"
+    if isinstance(value, dt.time):
+        return _from_text(value.replace(tzinfo=None).isoformat(), unit)
+    if isinstance(value, dt.timedelta | np.timedelta64):
+        if unit is None or unit.style != "clock":
+            return 'is a length of time; use the unit "hours"'
+        return float(np.timedelta64(value, "us") / np.timedelta64(1, "h")) * (unit.period / 24)
+    if isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool):
+        return float(value)
+    return "is not a real number"
+
+
+def parse(column: NDArray[Any], unit: Unit | None, skipped: Iterable[str] = ()) -> Array:
+    """Floats in the unit, or plain numbers if there is none. Text in `skipped` gives NaN."""
+    if column.dtype.kind in "iuf":
+        return column.astype(np.float64, copy=False)
+    values = list(column) if column.dtype.kind in "mM" else column.tolist()
+    known: dict[Any, float] = {}
+    skipped = {text.strip().lower() for text in skipped}
+
+    def convert(row: int, value: Any) -> float:
+        if isinstance(value, str) and value.strip().lower() in skipped:
+            result: float | str = math.nan
+        else:
+            result = _from_object(value, unit)
+        if isinstance(result, str):
+            raise BadValueError(value, row, result)
+        if isinstance(value, str):
+            known[value] = result
+        return result
+
+    if not skipped and (plain := _plain_numbers(values)) is not None:
+        return plain
+    return np.array(
+        [
+            known[value] if isinstance(value, str) and value in known else convert(row, value)
+            for row, value in enumerate(values)
+        ],
+        dtype=np.float64,
+    )
+
+
+def _plain_numbers(values: list[Any]) -> Array | None:
+    """The quick way, for text that holds nothing but numbers and common blanks."""
+    try:
+        if "_" in "".join(values):
+            return None
+        return np.array([v if v not in ("", "NA") else "nan" for v in values], dtype=np.float64)
+    except (TypeError, ValueError):
+        return None

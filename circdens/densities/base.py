@@ -1,0 +1,42 @@
+"""What every batch of densities can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Self
+
+from circdens.arrays import AnyArray, Array, Complex, Integers
+
+
+class Densities(ABC):
+    """Some densities per radian. A point estimate is a batch of one.
+
+    Methods take a flat array of angles and give one row for each density.
+    """
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def pdf(self, angles: AnyArray) -> AnyArray:
+        """The densities at any angles."""
+
+    @abstractmethod
+    def cdf(self, angles: Array) -> Array:
+        """The mass from zero up to each angle. It gains 1 with every turn."""
+
+    @abstractmethod
+    def moment(self, order: int) -> Complex:
+        """The mean of exp(i * order * angle) under each density."""
+
+    @abstractmethod
+    def mean(self) -> "Densities":
+        """The average density, as a batch of one."""
+
+    @abstractmethod
+    def take(self, indices: Integers) -> Self:
+        """The densities at these positions."""
+
+    @classmethod
+    @abstractmethod
+    def concatenate(cls, batches: Sequence[Self]) -> Self:
+        """One batch of all the densities, in order."""

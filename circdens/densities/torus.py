@@ -1,0 +1,113 @@
+"""Mixtures on the torus, whose atoms are products of one kernel on each axis."""
+
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from circdens.arrays import TAU, AnyArray, Array, Complex, Integers, like, to_numpy, wrap
+from circdens.compute.kernels import CUMULATIVE, DENSITY, Table, accumulate, look_up, multiply, node_offsets
+from circdens.compute.programs import Task, portable
+from circdens.densities.mixtures import CENTRE, MASS, MEAN_WEIGHT, ROW, Mixtures
+
+_ATOMS_IN_MEAN = 6000
+_POINTS_PER_TASK = 1024
+
+
+@portable
+def _sum_products(
+    out: Array, points: Array, table: Table, atoms: Array, starts: Integers, work: Array
+) -> None:
+    for density in range(len(out)):
+        for atom in range(starts[density], starts[density + 1]):
+            for axis in range(2):
+                row, centre = atoms[atom, ROW + 2 * axis], atoms[atom, CENTRE + 2 * axis]
+                look_up(work[axis], points[axis], table, DENSITY, row, centre, work[2])
+            multiply(work[2], work[0], work[1])
+            accumulate(out[density], atoms[atom, MASS], work[2])
+
+
+@attrs.frozen(eq=False)
+class TorusMixtures(Mixtures):
+    """Densities per square radian, evaluated at points shaped (n, 2)."""
+
+    columns: ClassVar[int] = 6
+
+    def pdf(self, angles: AnyArray) -> AnyArray:
+        points, tasks = to_numpy(angles), []
+        for at in range(0, max(len(points), 1), _POINTS_PER_TASK):
+            part = np.array(points[at : at + _POINTS_PER_TASK].T, order="C")
+            out, work = np.zeros((len(self), part.shape[1])), np.empty((3, part.shape[1]))
+            arguments = (out, part, self.table.portable, self.atoms, self.starts, work)
+            tasks.append(Task(_sum_products, arguments))
+        self.backend.host.run(tasks)
+        values = np.concatenate([task.arguments[0] for task in tasks], axis=1)
+        return like(values + self.uniform_mass[:, None] / TAU**2, angles)
+
+    def cdf(self, angles: Array) -> Array:
+        raise TypeError("A density on the torus has no cdf. Take a marginal first.")
+
+    def moment(self, order: int) -> Complex:
+        return self.joint_moment(order, order)
+
+    def joint_moment(self, first: int, second: int) -> Complex:
+        """The mean of exp(i (first * angle one + second * angle two)) under each density."""
+        parts = self._kernels(0).moment(first) * self._kernels(1).moment(second)
+        parts *= self.atoms[:, MASS]
+        uniform = self.uniform_mass * (first == second == 0)
+        return self.totals(parts.real) + 1j * self.totals(parts.imag) + uniform
+
+    def marginal(self, axis: int) -> Mixtures:
+        columns = [MASS, MEAN_WEIGHT, ROW + 2 * axis, CENTRE + 2 * axis]
+        return Mixtures(self.table, np.ascontiguousarray(self.atoms[:, columns]), self.starts, self.backend)
+
+    def _kernels(self, axis: int) -> Mixtures:
+        """Each atom's kernel on one axis, as a density of its own."""
+        marginal = self.marginal(axis)
+        marginal.atoms[:, MASS] = 1
+        return attrs.evolve(marginal, starts=np.arange(len(self.atoms) + 1))
+
+    def conditional(self, axis: int, angle: float) -> Mixtures:
+        """The densities of the other axis, where this one has the given angle."""
+        heights, other = self._kernels(axis).pdf(np.array([angle]))[:, 0], self.marginal(1 - axis)
+        masses, weights = (other.atoms[:, column] * heights for column in (MASS, MEAN_WEIGHT))
+        # The mean is conditioned as a whole, so that it agrees with the joint estimate.
+        uniform_weight = max(len(self) - other.atoms[:, MEAN_WEIGHT].sum(), 0) / TAU
+        other.atoms[:, MEAN_WEIGHT] = weights * len(self) / (weights.sum() + uniform_weight)
+        other.atoms[:, MASS] = masses / (self.totals(masses) + self.uniform_mass / TAU)[self.owners]
+        return other
+
+    def on_grid(self, first: Array, second: Array) -> Array:
+        """The densities on a grid, shaped (density, first, second), with the axes kept apart."""
+        left, right = self._kernels(0).pdf(first) * self.atoms[:, [MASS]], self._kernels(1).pdf(second)
+        runs = map(slice, self.starts[:-1], self.starts[1:])
+        grids = np.array([left[run].T @ right[run] for run in runs])
+        return grids + self.uniform_mass[:, None, None] / TAU**2
+
+    def mean(self) -> Any:
+        """One mixture of atoms from all the draws, thinned evenly by weight if they are many."""
+        weights = self.atoms[:, MEAN_WEIGHT] / len(self)
+        if len(weights) > _ATOMS_IN_MEAN:
+            # In order of place, so that the thinning keeps each region's share.
+            sectors = np.floor(self.atoms[:, CENTRE] * 4)
+            order = np.lexsort([self.atoms[:, CENTRE + 2], sectors])
+            share = weights.sum() / _ATOMS_IN_MEAN
+            weights[order] = share * np.diff(np.round(weights[order].cumsum() / share), prepend=0)
+        atoms = self.atoms[weights > 0]
+        atoms[:, MASS] = atoms[:, MEAN_WEIGHT] = weights[weights > 0]
+        return attrs.evolve(self, atoms=atoms, starts=np.array([0, len(atoms)]))
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """Points from each density, shaped (density, count, 2)."""
+        totals = self.totals(self.atoms[:, MASS])[:, None]
+        quantiles, points = rng.random((len(self), count)), rng.random((len(self), count, 2)) * TAU
+        from_atom = quantiles < totals
+        places = (quantiles + totals.cumsum()[:, None] - totals)[from_atom]
+        chosen = self.atoms[self.atoms[:, MASS].cumsum().searchsorted(places).clip(max=len(self.atoms) - 1)]
+        rows = (chosen[:, ROW::2] + rng.random((len(chosen), 2))).astype(np.int64)
+        offsets = rng.random(rows.shape)
+        for row in np.flatnonzero(np.bincount(rows.ravel())):
+            cumulative = self.table.curves[CUMULATIVE, row, :-1, 0]
+            offsets[rows == row] = np.interp(offsets[rows == row], cumulative, node_offsets(self.table.knees[row]))
+        points[from_atom] = wrap(chosen[:, CENTRE::2] + offsets)
+        return points

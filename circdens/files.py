@@ -1,0 +1,26 @@
+"""Write a file whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A temporary path of the same name, which takes the place of `path` if the block succeeds."""
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(2, "There is no such folder", str(Path(path).parent))
+    if target.is_dir():
+        raise IsADirectoryError(21, "That is a folder, not a file", str(path))
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".circdens-") as folder:
+        draft = Path(folder, Path(path).name)
+        yield draft
+        with draft.open("ab") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)

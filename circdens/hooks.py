@@ -1,0 +1,35 @@
+"""The hooks through which every plugin registers, the built-in ones included."""
+
+from collections.abc import Mapping
+
+import pluggy
+
+from circdens.interfaces import Backend, Basis, Estimator, Prior, Sampler
+
+hookspec = pluggy.HookspecMarker("circdens")
+hookimpl = pluggy.HookimplMarker("circdens")
+
+
+@hookspec
+def circdens_bases() -> Mapping[str, type[Basis]] | None:
+    """Bases by name."""
+
+
+@hookspec
+def circdens_priors() -> Mapping[str, type[Prior]] | None:
+    """Priors by name."""
+
+
+@hookspec
+def circdens_samplers() -> Mapping[str, type[Sampler]] | None:
+    """Samplers by name."""
+
+
+@hookspec
+def circdens_estimators() -> Mapping[str, type[Estimator]] | None:
+    """Estimators by name."""
+
+
+@hookspec
+def circdens_backends() -> Mapping[str, type[Backend]] | None:
+    """Backends by name."""

@@ -1,0 +1,114 @@
+"""Data as estimators see it: radians, with no units, labels or missing values."""
+
+from typing import Self
+
+import attrs
+import numpy as np
+
+from circdens.arrays import TAU, Array, Integers, wrap
+from circdens.densities import Densities
+
+
+@attrs.frozen(eq=False)
+class Sites:
+    """Where observations can lie along one axis: at exact points, or in cells."""
+
+    nodes: Array
+    """The points, or the rising edges of cells that go once round the circle."""
+    binned: bool = False
+    resolution: float = 0.0
+    """The step to which the values were rounded. Cells may be wider, if they were merged."""
+
+    def __len__(self) -> int:
+        return len(self.nodes) - self.binned
+
+    @property
+    def centres(self) -> Array:
+        return wrap((self.nodes[1:] + self.nodes[:-1]) / 2) if self.binned else self.nodes
+
+    @property
+    def widths(self) -> Array:
+        return np.diff(self.nodes) if self.binned else np.zeros(len(self))
+
+    @property
+    def uniform(self) -> Array:
+        """The likelihood of each site under the uniform density."""
+        return self.widths / TAU if self.binned else np.full(len(self), 1 / TAU)
+
+    def likelihood(self, densities: Densities) -> Array:
+        """The density at each point or the mass in each cell, one row for each density."""
+        if self.binned:
+            return np.maximum(np.diff(densities.cdf(self.nodes)), 0)
+        return np.asarray(densities.pdf(self.nodes))
+
+
+@attrs.frozen(eq=False)
+class Observations:
+    """Counts at sites. Counts may be zero, and are fractional where the data had weights."""
+
+    axes: tuple[Sites, ...]
+    counts: Array
+    members: Integers | None = None
+    """On the torus, the site on each axis (rows) of each count. On the circle, counts and sites
+    go together in order."""
+    effort: Array | None = None
+    """For cells that were not watched equally, each one's exposure per radian, with mean 1. The
+    chance of a cell is then its mass times its effort, over the sum of all such products."""
+    power: float = 1.0
+    """The power to which the likelihood has been raised. The counts already include it."""
+
+    @classmethod
+    def from_points(cls, radians: Array) -> Self:
+        """Exact points on the circle, each seen once."""
+        return cls((Sites(wrap(np.asarray(radians, dtype=np.float64))),), np.ones(len(radians)))
+
+    @property
+    def sites(self) -> Sites:
+        """The only axis of data on the circle."""
+        (sites,) = self.axes
+        return sites
+
+    @property
+    def size(self) -> float:
+        """The number of independent observations that the data are worth."""
+        return float(self.counts.sum())
+
+    def along(self, axis: int, values: Array) -> Array:
+        """A value for each site of an axis, repeated to go with `counts`."""
+        return values if self.members is None else values[..., self.members[axis]]
+
+    @property
+    def centres(self) -> Array:
+        """The angles that go with `counts`, one column for each axis."""
+        return np.stack([self.along(i, sites.centres) for i, sites in enumerate(self.axes)], 1)
+
+    @property
+    def uniform(self) -> Array:
+        """The likelihood that goes with each count under the uniform density."""
+        factors = [self.along(i, sites.uniform) for i, sites in enumerate(self.axes)]
+        return np.asarray(np.prod(factors, axis=0))
+
+    def with_counts(self, counts: Array) -> Self:
+        return attrs.evolve(self, counts=counts)
+
+    def tempered(self, power: float) -> Self:
+        return attrs.evolve(self, counts=self.counts * power, power=self.power * power)
+
+    def evened(self) -> Self:
+        """Counts weighted to undo unequal effort, for estimators that cannot model it."""
+        if self.effort is None:
+            return self
+        weights = np.divide(1, self.effort, out=np.zeros(len(self.effort)), where=self.effort > 0)
+        scale = (self.counts @ weights) / (self.counts @ weights**2)
+        return attrs.evolve(self, counts=self.counts * weights * scale, effort=None)
+
+    def log_ratios(self, densities: Densities) -> Array:
+        """Each count's log-likelihood, less the uniform density's; one row for each density."""
+        if len(self.axes) > 1:
+            likelihood = densities.pdf(self.centres) * TAU**2
+        else:
+            masses = self.sites.likelihood(densities)
+            likelihood = masses / self.uniform
+            if self.effort is not None:
+                likelihood /= (masses @ self.effort)[:, None]
+        return np.log(np.maximum(likelihood, 1e-300))

@@ -1,0 +1,77 @@
+"""The parts of a density plot. Each returns its artist, and the height that it needs."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from circdens.arrays import TAU, Array, wrap
+from circdens.plots.frame import DATA_GREY, Frame
+
+if TYPE_CHECKING:
+    from circdens.results.fit import Fit
+
+_NODES = 480
+_MOST_RUG_MARKS = 500
+
+
+def curve_places(frame: Frame, fits: "list[Fit]") -> Array:
+    """Places across the frame that resolve every fit."""
+    period = frame.axis.period
+    nodes = np.concatenate([fit.axis.from_radians(fit.shape.nodes(_NODES)) for fit in fits])
+    places = frame.start + np.unique(np.append(wrap(nodes - frame.start, period), 0))
+    laps = [places + lap for lap in frame.laps()] if frame.is_polar else [places]
+    return np.append(laps, frame.stop)
+
+
+def _histogram(fit: "Fit") -> tuple[Array, Array]:
+    """Edges and heights, in the data's unit. Bins never split the cells of rounded data."""
+    observations = fit.data.observations.evened()
+    sites, counts = observations.sites, observations.counts
+    wanted = 18 if fit.data.n < 60 else 24 if fit.data.n < 400 else 36 if fit.data.n < 5000 else 72
+    if sites.binned:
+        group = 1 if len(sites) <= 1.5 * wanted else round(len(sites) / wanted)
+        firsts = np.arange(round(len(sites) / group)) * group
+        edges, totals = np.append(sites.nodes[firsts], sites.nodes[-1]), np.add.reduceat(counts, firsts)
+    else:
+        totals, edges = np.histogram(sites.nodes, wanted, (0, TAU), weights=counts)
+    edges = fit.axis.from_radians(edges)
+    return edges, totals / counts.sum() / np.diff(edges)
+
+
+def histogram(frame: Frame, fit: "Fit") -> tuple[Any, float]:
+    edges, heights = _histogram(fit)
+    # Each bar is traced through several points, so that it curves on a polar plot.
+    outline = np.linspace(edges[:-1], edges[1:], 6, axis=1).ravel()
+    outline = outline - frame.axis.period * np.floor((edges[0] - frame.start) / frame.axis.period + 0.5)
+    x = np.concatenate([outline + lap for lap in frame.laps()])
+    y = np.resize(heights.repeat(6), len(x))
+    style = {"facecolor": DATA_GREY, "edgecolor": "none", "alpha": 0.8, "zorder": 1}
+    return frame.ax.fill_between(frame.x(x), 0, y, **style), float(heights.max())
+
+
+def rug(frame: Frame, fit: "Fit", colour: str, row: int, top: float) -> None:
+    """A mark for each value of a small sample, unless rounding would pile the marks up."""
+    data = fit.data
+    is_coarse = data.lattices[0].step > fit.axis.period / 100
+    if len(data.values) > _MOST_RUG_MARKS or is_coarse:
+        return
+    values = frame.start + wrap(data.values - frame.start, fit.axis.period)
+    x = frame.x(np.concatenate([values + lap for lap in (frame.laps() if frame.is_polar else [0])]))
+    mark = top * (-0.05 if frame.is_polar else 0.03)
+    style = {"color": colour, "linewidth": 0.6, "alpha": 0.7, "zorder": 4, "clip_on": False}
+    frame.ax.vlines(x, row * mark, (row + 0.9) * mark, **style)  # type: ignore[arg-type]
+
+
+def rose(frame: Frame, fit: "Fit", sectors: int, level: float, colour: str) -> tuple[Any, float]:
+    """A petal for each sector's percentage, with a whisker for its interval."""
+    count = max(sectors // 2, 1) if fit.axis.axial else sectors
+    found, width = fit.sectors(count, level), fit.axis.period / count
+    middles = np.concatenate([np.arange(count) * width + lap for lap in frame.laps()])
+    value, lower, upper = (
+        np.resize([100 * getattr(sector, part) for sector in found], len(middles))
+        for part in ("value", "lower", "upper")
+    )
+    x = frame.x(middles)
+    petals = frame.ax.bar(x, value, frame.x(0.9 * width), color=colour, alpha=0.6, zorder=2)
+    frame.ax.vlines(x, lower, upper, color="0.15", linewidth=1.1, zorder=3)
+    return petals[0], float(upper.max())

@@ -1,0 +1,71 @@
+"""Numbers with intervals."""
+
+import numbers
+
+import attrs
+import numpy as np
+
+from circdens.arrays import Array, centred
+from circdens.data.units import Axis
+from circdens.errors import InputError
+
+
+@attrs.frozen
+class Estimate:
+    """A value and its interval. For a location, the ends are left unwrapped across the seam."""
+
+    value: float
+    lower: float
+    upper: float
+
+
+@attrs.frozen
+class Direction(Estimate):
+    defined: bool
+    """False if the data cannot tell the direction from its opposite."""
+
+
+@attrs.frozen
+class Mode:
+    location: Estimate
+    probability: float
+    """The probability that the density is higher here than in the troughs on both sides."""
+    density: float
+    mass: float
+    """The estimate's mass between those troughs."""
+
+
+@attrs.frozen
+class Uniformity:
+    log_bayes_factor: float
+    """The natural log. Above 0 the data favour the prior, and below 0 the uniform density."""
+    error: float
+    """Its Monte Carlo standard error."""
+
+
+def check_level(level: float) -> None:
+    if not (isinstance(level, numbers.Real) and 0 < level < 1):
+        raise InputError(f"level must lie between 0 and 1, such as 0.95; not {level!r}.")
+
+
+def interval(value: Array | float, draws: Array, level: float) -> tuple[Array, Array]:
+    """Equal-tailed limits over the first axis, widened if need be to hold the value."""
+    check_level(level)
+    # Sorting contiguous rows is several times quicker than np.quantile's selection.
+    ordered = np.sort(np.ascontiguousarray(np.moveaxis(draws, 0, -1)))
+    places = np.array([1 - level, 1 + level]) / 2 * (len(draws) - 1)
+    below, above = ordered[..., np.floor(places).astype(int)], ordered[..., np.ceil(places).astype(int)]
+    limits = below + places % 1 * (above - below)
+    return np.minimum(limits[..., 0], value), np.maximum(limits[..., 1], value)
+
+
+def estimate(value: float, draws: Array, level: float) -> Estimate:
+    lower, upper = interval(value, draws, level)
+    return Estimate(float(value), float(lower), float(upper))
+
+
+def location(axis: Axis, radians: float, draws: Array, level: float) -> Estimate:
+    """An angle in the data's unit, with an interval from the draws' offsets from it."""
+    lower, upper = interval(0.0, centred(draws - radians) / axis.scale, level)
+    value = float(axis.wrap(axis.from_radians(radians)))
+    return Estimate(value, value + float(lower), value + float(upper))

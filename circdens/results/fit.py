@@ -1,0 +1,201 @@
+"""A fitted density on the circle, and the questions it answers."""
+
+import math
+import numbers
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from circdens.arrays import TAU, AnyArray, Array, Seed, as_floats, like, namespace, to_numpy, wrap
+from circdens.data.parsing import as_column, parse
+from circdens.data.units import Axis
+from circdens.errors import InputError
+from circdens.results.base import BaseFit
+from circdens.results.estimate import Direction, Estimate, Mode, check_level, estimate, location
+from circdens.results.modes import find_modes
+from circdens.results.profile import Shape, simultaneous_band, some
+from circdens.results.summary import Report, describe
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_PROFILE_NODES = 320
+_EXACT_BAND_POINTS = 4096
+
+
+class Arc(NamedTuple):
+    """It runs from `start` upwards to `end`, across the origin if need be."""
+
+    start: float
+    end: float
+
+
+def read_places(x: Any, axis: Axis) -> AnyArray:
+    """Numbers, or text such as "06:30", as floats."""
+    if hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
+        return as_floats(x)
+    return parse(as_column(x).ravel(), axis.unit).reshape(np.shape(x))
+
+
+def check_count(count: int, name: str, least: int, most: int) -> None:
+    if not (isinstance(count, numbers.Integral) and least <= count <= most):
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {count!r}.")
+
+
+@attrs.frozen(eq=False, repr=False)
+class Fit(BaseFit):
+    """Angles go in and come out in the data's unit, and densities are per that unit.
+
+    An `Estimate`'s value is that of the estimated density. Its interval comes from the draws, and
+    holds `level` of them.
+    """
+
+    @property
+    def axis(self) -> Axis:
+        return self.data.axes[0]
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape(self.density)
+
+    @cached_property
+    def _profile(self) -> tuple[Array, Array]:
+        """Angles that resolve the density's features, and some draws at them."""
+        nodes = self.shape.nodes(_PROFILE_NODES)
+        return nodes, some(self.drawn).pdf(nodes)
+
+    def _points(self, x: Any) -> tuple[AnyArray, tuple[int, ...]]:
+        places = read_places(x, self.axis)
+        return self.axis.to_radians(namespace(places).reshape(places, (-1,))), places.shape
+
+    def cdf(self, x: Any) -> AnyArray:
+        """The probability from the origin up to x. It gains 1 with every period."""
+        return self._answer(*self._points(x), lambda p: like(self.density.cdf(to_numpy(p))[0], p))
+
+    def ppf(self, q: Any) -> AnyArray:
+        """The inverse of `cdf`, for q from 0 to 1."""
+        q = as_floats(q)
+        flat = to_numpy(q).ravel()
+        valid = (flat >= 0) & (flat <= 1)
+        places = self.axis.from_radians(self.shape.quantiles(np.where(valid, flat, 0)))
+        return like(np.where(valid, places, np.nan).reshape(q.shape)[()], q)
+
+    def sample(self, n: int, rng: Seed = None) -> Array:
+        """Random angles from the estimate."""
+        check_count(n, "n", 0, 10**8)
+        return np.asarray(self.axis.wrap(self.ppf(np.random.default_rng(rng).random(n))))
+
+    def trigonometric_moment(self, p: int) -> complex:
+        """The mean of exp(2 pi i p x / period)."""
+        check_count(p, "p", -100_000, 100_000)
+        return complex(self.density.moment(int(p))[0] * np.exp(1j * p * self.axis.origin * self.axis.scale))
+
+    def _limits(self, points: Array, level: float, simultaneous: bool) -> Array:
+        if len(points) > _EXACT_BAND_POINTS:
+            nodes = self.shape.nodes(_EXACT_BAND_POINTS // 2)
+            limits = [np.interp(points, nodes, row, period=TAU) for row in self._limits(nodes, level, simultaneous)]
+        elif simultaneous:
+            limits = list(simultaneous_band(self._profile[1], some(self.drawn).pdf(points), level))
+        else:
+            return super()._limits(points, level, simultaneous)
+        middle = self.density.pdf(points)[0]
+        return np.array([np.minimum(limits[0], middle), np.maximum(limits[1], middle)])
+
+    @cached_property
+    def _first_moments(self) -> tuple[complex, Any]:
+        return self.density.moment(1)[0], self.drawn.moment(1)
+
+    def mean_direction(self, level: float = 0.95) -> Direction:
+        """The direction of the first moment. It is `defined` if 99% of draws point its way."""
+        moment, drawn = self._first_moments
+        found = location(self.axis, float(np.angle(moment)), np.angle(drawn), level)
+        defined = np.mean((drawn * np.conj(moment)).real > 1e-12) >= 0.99
+        return Direction(found.value, found.lower, found.upper, bool(defined))
+
+    def resultant_length(self, level: float = 0.95) -> Estimate:
+        """The length of the first moment: 0 if there is no mean direction, 1 for a single point."""
+        moment, drawn = self._first_moments
+        return estimate(abs(moment), np.abs(drawn), level)
+
+    def _arc_masses(self, edges: Array, level: float) -> list[Estimate]:
+        values, drawn = (np.diff(d.cdf(edges)).clip(0, 1) for d in (self.density, self.drawn))
+        return [estimate(value, column, level) for value, column in zip(values[0], drawn.T, strict=True)]
+
+    def probability(self, start: float | str, end: float | str, level: float = 0.95) -> Estimate:
+        """The mass from `start` upwards to `end`, across zero if need be. A full turn gives 1."""
+        first, last = self._finite(self._points([start, end])[0])
+        if abs(last - first) >= TAU * (1 - 1e-12):
+            return Estimate(1.0, 1.0, 1.0)
+        return self._arc_masses(np.array([first, first + wrap(last - first)]), level)[0]
+
+    def sectors(self, count: int, level: float = 0.95) -> list[Estimate]:
+        """The mass in each of some equal sectors. The first is centred on zero."""
+        check_count(count, "count", 1, 3600)
+        edges = (np.arange(count + 1) - 0.5) * self.axis.period / count
+        return self._arc_masses(self.axis.to_radians(edges), level)
+
+    def modes(self, level: float = 0.95) -> list[Mode]:
+        """The peaks of the estimate, the highest first."""
+        return find_modes(self.shape, *self._profile, self.axis, level)
+
+    def hdr(self, level: float = 0.95) -> list[Arc]:
+        """The shortest arcs that together hold `level` of the estimate's mass."""
+        check_level(level)
+        ends = self.axis.from_radians(np.array(self.shape.highest_arcs(level)))
+        return [Arc(*(a if a[1] - a[0] >= self.axis.period else self.axis.wrap(a)).tolist()) for a in ends]
+
+    def activity_level(self, level: float = 0.95) -> Estimate:
+        """The mean density over its peak: the share of time active, if all are active at the peak."""
+        peaks = np.maximum(TAU * self._profile[1].max(axis=1), 1)
+        return estimate(1 / max(TAU * self.shape.values.max(), 1), 1 / peaks, level)
+
+    def peak_to_trough(self, level: float = 0.95) -> Estimate:
+        """The density's highest value over its lowest."""
+        value, drawn = (v.max(axis=-1) / np.maximum(v.min(axis=-1), 1e-100) for v in (self.shape.values, self._profile[1]))
+        return estimate(value, drawn, level)
+
+    def table(self, points: int = 360, level: float = 0.95) -> dict[str, Array]:
+        """Columns of angle, density, lower and upper, ready for a DataFrame."""
+        check_count(points, "points", 1, 10**7)
+        angles = self.axis.origin + np.arange(points) * self.axis.period / points
+        lower, upper = self.band(angles, level) if self.result.draws else (angles * math.nan,) * 2
+        return {"angle": angles, "density": self.pdf(angles), "lower": lower, "upper": upper}
+
+    @property
+    def degree_probabilities(self) -> dict[int, float]:
+        """The posterior of the degree, where the prior has just one."""
+        if "degree" not in self.result.traces:
+            raise AttributeError(f"This fit ({self.result.method}) has no posterior for one degree.")
+        degrees, counts = np.unique(self.result.traces["degree"], return_counts=True)
+        return dict(zip(degrees.astype(int).tolist(), (counts / counts.sum()).tolist(), strict=True))
+
+    def _detail(self, name: str) -> Any:
+        if name not in self.result.details:
+            raise AttributeError(f"This fit ({self.result.method}) has no {name}.")
+        return self.result.details[name]
+
+    @property
+    def degree(self) -> int:
+        """The degree of a maximum likelihood fit."""
+        return int(self._detail("degree"))
+
+    @property
+    def log_likelihood(self) -> float:
+        """The maximised log-likelihood: per radian for exact points, or of the rounded cells."""
+        return float(self._detail("log_likelihood"))
+
+    @property
+    def criteria(self) -> dict[str, list[float]]:
+        """Columns of degree, log_likelihood, aic and bic for a maximum likelihood fit."""
+        return dict(self._detail("criteria"))
+
+    def report(self, level: float = 0.95) -> Report:
+        return describe(self, level)
+
+    def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draw the estimate, its band and the data. The options are those of `circdens.plot`."""
+        from circdens.plots import plot
+
+        return plot(self, ax, **options)

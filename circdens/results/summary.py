@@ -1,0 +1,154 @@
+"""A fit's main findings: as figures, as text and as HTML."""
+
+import html
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from circdens.data import labels
+from circdens.data.units import Axis
+from circdens.results.estimate import Estimate
+
+if TYPE_CHECKING:
+    from circdens.results.base import BaseFit
+    from circdens.results.fit import Fit
+
+_MODES_SHOWN = 8
+
+
+class Text(str):
+    """A string that a prompt or notebook shows as it is, without quotes."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+@attrs.define
+class Report:
+    heading: list[str]
+    interval: str
+    """The title of the column of intervals."""
+    figures: dict[str, Any]
+    notes: list[str]
+    rows: list[tuple[str, str, str, str]] = attrs.field(factory=list)
+    """A name, a value, an interval and a remark."""
+
+    def add_number(self, name: str, found: Estimate, remark: str = "", form: str = ".3f") -> None:
+        limits = f"{found.lower:{form}} to {found.upper:{form}}"
+        self.rows.append((name, f"{found.value:{form}}", limits, remark))
+
+    def add_location(self, name: str, axis: Axis, found: Estimate, remark: str = "") -> None:
+        width = found.upper - found.lower
+        value, lower, upper = (
+            labels.position(axis, x, width) for x in (found.value, found.lower, found.upper)
+        )
+        self.rows.append((name, value, f"{lower} to {upper}", remark))
+
+    def _table(self) -> list[tuple[str, str, str, str]]:
+        return [("", "estimate", self.interval, ""), *self.rows] if self.rows else []
+
+    def text(self) -> str:
+        widths = [max(map(len, column)) for column in zip(*self._table(), strict=True)]
+        table = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in self._table()]
+        notes = [textwrap.fill(note, 96) for note in self.notes]
+        return Text("\n\n".join("\n".join(part) for part in (self.heading, table, notes) if part))
+
+    def html(self) -> str:
+        cell = '<td style="text-align: left">{}</td>'.format
+        rows = ("".join(cell(html.escape(text)) for text in row) for row in self._table())
+        heading = "<br>".join(map(html.escape, self.heading))
+        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)
+        return f"<p>{heading}</p><table>{''.join(f'<tr>{r}</tr>' for r in rows)}</table>{notes}"
+
+
+def convergence_advice(fit: "BaseFit") -> str | None:
+    if fit.diagnostics is None or fit.diagnostics.converged:
+        return None
+    return (
+        f"The chains did not converge (R-hat {fit.diagnostics.r_hat:.3f}, effective sample size "
+        f"{fit.diagnostics.ess:.0f}), so the estimate and its intervals may be off. Ask for a "
+        "higher ess, which allows a longer run, and keep to the default prior and sampler."
+    )
+
+
+def _data_line(fit: "BaseFit") -> str:
+    data, columns = fit.data, []
+    for axis, lattice in zip(data.axes, data.lattices, strict=True):
+        text = ("axial " if axis.axial else "") + (axis.unit.name or f"period {axis.period:g}")
+        if data.edges is not None:
+            text += f", in {len(data.counts)} bins"
+        elif lattice.step:
+            how = "mostly rounded" if lattice.heaped else "rounded"
+            text += f", {how} to {labels.length(axis.unit, lattice.step)}"
+        columns.append(text)
+    line = f"{data.n:,} observation{'s' * (data.n != 1)} of {' and '.join(columns)}"
+    if data.effective_n < data.n - 0.5:
+        line += f"; worth {data.effective_n:,.0f} independent ones"
+    if data.excluded:
+        line += "; left out: " + ", ".join(f"{n:,} {why}" for why, n in data.excluded.items())
+    return line
+
+
+def begin_report(fit: "BaseFit", level: float) -> Report:
+    """What was fitted, how, and any reason for caution."""
+    data, result, diagnostics = fit.data, fit.result, fit.diagnostics
+    heading = [_data_line(fit), f"Method: {result.method}"]
+    if diagnostics:
+        verdict = "Converged" if diagnostics.converged else "NOT CONVERGED"
+        heading.append(
+            f"{verdict}: R-hat {diagnostics.r_hat:.3f}, effective sample size "
+            f"{diagnostics.ess:,.0f}, {diagnostics.chains} chain{'s' * (diagnostics.chains > 1)}"
+        )
+    notes = [note for note in (convergence_advice(fit), *result.warnings) if note]
+    if data.looks_serial:
+        notes.append(
+            "The rows look like a correlated series, but were taken as independent, so the "
+            "intervals are too narrow. Name the groups of dependent rows, such as days, with "
+            "blocks= (--blocks on the command line)."
+        )
+    figures = {
+        "n": data.n,
+        "effective_n": data.effective_n,
+        "excluded": dict(data.excluded),
+        "period": data.period,
+        "resolution": data.resolution,
+        "method": result.method,
+        "level": level,
+        "diagnostics": attrs.asdict(diagnostics) if diagnostics else None,
+        **result.details,
+        "notes": notes,
+    }
+    return Report(heading, f"{level * 100:g}% {result.interval} interval", figures, notes)
+
+
+def describe(fit: "Fit", level: float) -> Report:
+    report, axis = begin_report(fit, level), fit.axis
+    if fit.result.draws is None:
+        return report
+    direction, length, modes = fit.mean_direction(level), fit.resultant_length(level), fit.modes(level)
+    activity, ratio = fit.activity_level(level), fit.peak_to_trough(level)
+    report.figures |= {
+        "mean_direction": attrs.asdict(direction),
+        "resultant_length": attrs.asdict(length),
+        "modes": [attrs.asdict(mode) for mode in modes],
+        "activity_level": attrs.asdict(activity),
+        "peak_to_trough": attrs.asdict(ratio),
+    }
+    is_time = axis.unit.style in ("clock", "week", "year")
+    name = "Mean time" if is_time else "Mean axis" if axis.axial else "Mean direction"
+    remark = "" if direction.defined else "undefined: the data favour no side clearly"
+    report.add_location(name, axis, direction, remark)
+    report.add_number("Resultant length", length)
+    for number, mode in enumerate(modes[:_MODES_SHOWN], 1):
+        remark = f"real with probability {mode.probability:.2f}; {mode.mass:.0%} of the mass"
+        report.add_location(f"Mode {number}", axis, mode.location, remark)
+    if not modes:
+        report.rows.append(("Modes", "none", "", "the estimate is flat"))
+    if len(modes) > _MODES_SHOWN:
+        report.rows.append(("Lower modes", str(len(modes) - _MODES_SHOWN), "", ""))
+    if axis.unit.style in ("clock", "number"):
+        report.add_number("Activity level", activity)
+    if axis.unit.style in ("week", "year"):
+        report.add_number("Peak to trough", ratio, form=".3g")
+    return report

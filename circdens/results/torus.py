@@ -1,0 +1,165 @@
+"""A fitted density of two angles, and the questions it answers."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
+
+import attrs
+import numpy as np
+
+from circdens.arrays import TAU, AnyArray, Array, Seed, as_floats, namespace
+from circdens.densities import Densities, TorusMixtures
+from circdens.errors import InputError
+from circdens.result import ready
+from circdens.results.base import BaseFit
+from circdens.results.estimate import Estimate, check_level, estimate
+from circdens.results.fit import Fit, check_count, read_places
+from circdens.results.profile import Shape, quadrature_weights, some
+from circdens.results.summary import Report, begin_report
+from circdens.results.torus_modes import TorusMode, find_torus_modes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_ESTIMATE_NODES, _DRAW_NODES, _GRIDDED_DRAWS = 256, 96, 400
+
+
+@attrs.frozen(eq=False, repr=False)
+class TorusFit(BaseFit):
+    """Points are rows of two values, each in its own axis's unit. Axes are numbered 0 and 1."""
+
+    def _points(self, x: Any) -> tuple[AnyArray, tuple[int, ...]]:
+        points = as_floats(x)
+        if points.ndim == 0 or points.shape[-1] != 2:
+            raise InputError(f"Points on the torus have the shape (n, 2), not {points.shape}.")
+        xp = namespace(points)
+        flat = xp.reshape(points, (-1, 2))
+        columns = [axis.to_radians(flat[:, i]) for i, axis in enumerate(self.data.axes)]
+        return xp.stack(columns, axis=1), points.shape[:-1]
+
+    @property
+    def _both(self) -> tuple[TorusMixtures, TorusMixtures]:
+        return cast(TorusMixtures, self.density), cast(TorusMixtures, self.drawn)
+
+    def sample(self, n: int, rng: Seed = None) -> Array:
+        """Random pairs from the estimate."""
+        check_count(n, "n", 0, 10**7)
+        radians = self._both[0].sample(n, np.random.default_rng(rng))[0]
+        return np.column_stack([a.wrap(a.from_radians(r)) for a, r in zip(self.data.axes, radians.T, strict=True)])
+
+    def _circular(self, axis: int, draws: Densities, method: str, *, has_data: bool) -> Fit:
+        result = attrs.evolve(
+            self.result,
+            density=draws.mean,
+            draws=ready(draws),
+            log_bayes_factor=None,
+            method=f"{method} of a fit on the torus ({self.result.method})",
+            shows_data=has_data,
+        )
+        return Fit(self.data.column(axis), result)
+
+    def marginal(self, axis: int) -> Fit:
+        """The density of one axis, whatever the other's value."""
+        check_count(axis, "axis", 0, 1)
+        return self._circular(axis, self._both[1].marginal(axis), "margin", has_data=True)
+
+    def conditional(self, axis: int, value: float | str) -> Fit:
+        """The density of the other axis, given that `axis` has this value."""
+        check_count(axis, "axis", 0, 1)
+        given = self.data.axes[axis]
+        angle = float(self._finite(given.to_radians(read_places(value, given))))
+        draws = self._both[1].conditional(axis, angle)
+        return self._circular(1 - axis, draws, f"conditional at {value}", has_data=False)
+
+    def _gridded(self, densities: TorusMixtures, count: int) -> tuple[list[Array], Array]:
+        nodes = [Shape(self._both[0].marginal(axis).mean()).nodes(count) for axis in (0, 1)]
+        return nodes, densities.on_grid(*nodes)
+
+    @cached_property
+    def grid(self) -> tuple[list[Array], Array]:
+        """Nodes in radians for each axis, and the estimate on them."""
+        nodes, values = self._gridded(self._both[0], _ESTIMATE_NODES)
+        return nodes, values[0]
+
+    @cached_property
+    def _drawn_grids(self) -> tuple[list[Array], Array]:
+        return self._gridded(cast(TorusMixtures, some(self.drawn, _GRIDDED_DRAWS)), _DRAW_NODES)
+
+    @cached_property
+    def _mass_below(self) -> tuple[Array, Array]:
+        """Rising values of the estimate, and its mass where it is no higher than each."""
+        nodes, values = self.grid
+        order = values.argsort(axis=None)
+        masses = (np.outer(*map(quadrature_weights, nodes)) * values).ravel()[order].cumsum()
+        return values.ravel()[order] * self._scale, masses / masses[-1]
+
+    def contour_height(self, level: float) -> float:
+        """The density at the edge of the smallest region that holds `level` of the mass."""
+        check_level(level)
+        heights, masses = self._mass_below
+        return float(np.interp(1 - level, masses, heights))
+
+    def percentile(self, x: Any = None) -> Array:
+        """The percentage of the mass that lies where the density is lower than at each point.
+
+        Outliers have percentiles near 0. By default the points are the data's.
+        """
+        density = self.pdf(self.data.values if x is None else x)
+        return np.asarray(100 * np.interp(density, *self._mass_below, left=0))
+
+    def modes(self, level: float = 0.95) -> list[TorusMode]:
+        """The peaks of the estimate, the highest first."""
+        return find_torus_modes(self.grid, self._drawn_grids, self.data.axes, level)
+
+    def correlation(self, level: float = 0.95) -> Estimate:
+        """The circular correlation of Fisher and Lee (1983), which needs no mean direction."""
+
+        def of(densities: TorusMixtures) -> Array:
+            orders = [(1, -1), (1, 1), (2, 0), (0, 2)]
+            with_, against, first, second = (np.abs(densities.joint_moment(*o)) ** 2 for o in orders)
+            return np.asarray((with_ - against) / np.sqrt((1 - first) * (1 - second)))
+
+        return estimate(of(self._both[0])[0], of(self._both[1]), level)
+
+    def mutual_information(self, level: float = 0.95) -> Estimate:
+        """In nats; 0 if the two angles are independent."""
+
+        def of(nodes: list[Array], values: Array) -> Array:
+            masses = np.outer(*map(quadrature_weights, nodes)) * values + 1e-300
+            masses /= masses.sum(axis=(-2, -1), keepdims=True)
+            margins = masses.sum(axis=-1, keepdims=True) * masses.sum(axis=-2, keepdims=True)
+            return np.asarray((masses * np.log(masses / margins)).sum(axis=(-2, -1)).clip(0))
+
+        return estimate(float(of(*self.grid)), of(*self._drawn_grids), level)
+
+    def table(self, points: int = 72, level: float = 0.95) -> dict[str, Array]:
+        """Columns of both angles, density, lower and upper, on a grid of so many points a side."""
+        check_count(points, "points", 1, 720)
+        sides = [axis.from_radians(np.arange(points) * TAU / points) for axis in self.data.axes]
+        grid = np.stack(np.meshgrid(*sides, indexing="ij"), axis=-1).reshape(-1, 2)
+        lower, upper = self.band(grid, level)
+        columns = {"angle_0": grid[:, 0], "angle_1": grid[:, 1], "density": self.pdf(grid)}
+        return columns | {"lower": lower, "upper": upper}
+
+    def report(self, level: float = 0.95) -> Report:
+        report, modes = begin_report(self, level), self.modes(level)
+        correlation, information = self.correlation(level), self.mutual_information(level)
+        directions = [self.marginal(axis).mean_direction(level) for axis in (0, 1)]
+        report.figures |= {
+            "mean_direction": [attrs.asdict(direction) for direction in directions],
+            "correlation": attrs.asdict(correlation),
+            "mutual_information": attrs.asdict(information),
+            "modes": [attrs.asdict(mode) for mode in modes],
+        }
+        report.add_number("Circular correlation", correlation)
+        report.add_number("Mutual information", information, "nats")
+        for number, mode in enumerate(modes[:8], 1):
+            remark = f"real with probability {mode.probability:.2f}; {mode.mass:.0%} of the mass"
+            report.add_location(f"Mode {number}, first angle", self.data.axes[0], mode.location[0], remark)
+            report.add_location("        second angle", self.data.axes[1], mode.location[1])
+        return report
+
+    def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draw highest-density contours, the data and the margins; see `plots.torus.plot_torus`."""
+        from circdens.plots.torus import plot_torus
+
+        return plot_torus(self, ax, **options)

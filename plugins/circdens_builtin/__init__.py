@@ -1,0 +1,12 @@
+"""The plugins that come with circdens. Import them from here to configure or extend them."""
+
+from circdens_builtin.backends.numba import NumbaBackend
+from circdens_builtin.backends.numpy import NumpyBackend
+from circdens_builtin.bases.dvp import DVP
+from circdens_builtin.estimators.bayes import Bayes, RunLength
+from circdens_builtin.priors.adaptive import Adaptive
+from circdens_builtin.priors.mixture import MixturePrior
+from circdens_builtin.priors.shared_degree import DPM, Sieve
+from circdens_builtin.priors.weights import DirichletProcess, WeightProcess
+from circdens_builtin.samplers.allocation_free.sampler import AllocationFree
+

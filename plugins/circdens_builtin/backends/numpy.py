@@ -1,0 +1,40 @@
+"""Run programs in the interpreter, over whole-array kernels."""
+
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import attrs
+import numpy as np
+
+import circdens as cd
+from circdens.compute import Task
+from circdens.compute.programs import interpreted, map_arguments
+
+
+@attrs.frozen
+class NumpyBackend(cd.Backend):
+    """Nothing to compile, and easy to step through in a debugger; but slow."""
+
+    def run(self, tasks: Sequence[Task]) -> None:
+        for task in tasks:
+            _interpret(task)
+
+
+def _interpret(task: Task) -> None:
+    opened: list[tuple[Any, SimpleNamespace]] = []
+
+    def open_record(value: Any) -> Any:
+        """Python's own attributes and numbers are several times quicker than a record's."""
+        if isinstance(value, np.ndarray) and value.dtype.names:
+            return [open_record(record) for record in value]
+        if not isinstance(value, np.void):
+            return value
+        fields = SimpleNamespace(**dict(zip(value.dtype.names or (), value.item(), strict=True)))
+        opened.append((value, fields))
+        return fields
+
+    interpreted(task.program)(*map_arguments(open_record, task.arguments))
+    for record, fields in opened:
+        for name, value in vars(fields).items():
+            record[name] = value

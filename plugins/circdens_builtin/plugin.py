@@ -1,0 +1,29 @@
+"""The entry point: the built-ins register through the same hooks as anyone else."""
+
+import circdens as cd
+import circdens_builtin as builtin
+
+
+@cd.hookimpl
+def circdens_bases() -> dict[str, type[cd.Basis]]:
+    return {"dvp": builtin.DVP}
+
+
+@cd.hookimpl
+def circdens_priors() -> dict[str, type[cd.Prior]]:
+    return {"adaptive": builtin.Adaptive, "sieve": builtin.Sieve, "dpm": builtin.DPM}
+
+
+@cd.hookimpl
+def circdens_samplers() -> dict[str, type[cd.Sampler]]:
+    return {"allocation-free": builtin.AllocationFree}
+
+
+@cd.hookimpl
+def circdens_estimators() -> dict[str, type[cd.Estimator]]:
+    return {"bayes": builtin.Bayes}
+
+
+@cd.hookimpl
+def circdens_backends() -> dict[str, type[cd.Backend]]:
+    return {"numba": builtin.NumbaBackend, "numpy": builtin.NumpyBackend}

@@ -1,0 +1,32 @@
+"""The default prior, in which every atom has its own degree."""
+
+import attrs
+
+import circdens as cd
+from circdens_builtin.priors.ladder import Ladder, graded_ladder
+from circdens_builtin.priors.mixture import MixturePrior, SharpnessLaw
+from circdens_builtin.validators import between
+
+
+@attrs.frozen(kw_only=True)
+class Adaptive(MixturePrior):
+    """A Dirichlet process mixture of kernels, broad and sharp together.
+
+    An atom's log sharpness, about log(degree + 1/4), is Normal(mean, deviation), where
+
+        mean ~ typical + scale * Student t(4),   log deviation ~ Normal(log variety, variety_spread).
+
+    Between two degrees an atom blends their kernels. Below degree 0 it is uniform, and it is never
+    sharper than degree 50,000 or than the rounding of the data allows.
+    """
+
+    typical: float = attrs.field(default=1.8, validator=between(-5, 12))
+    scale: float = attrs.field(default=1.3, validator=between(0.01, 10))
+    variety: float = attrs.field(default=0.8, validator=between(0.01, 10))
+    variety_spread: float = attrs.field(default=0.8, validator=between(0.01, 3))
+
+    def ladder(self, basis: cd.Basis) -> Ladder:
+        return graded_ladder(basis)
+
+    def degrees(self) -> SharpnessLaw:
+        return SharpnessLaw(self.typical, self.scale, self.variety, self.variety_spread)

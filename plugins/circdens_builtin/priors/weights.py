@@ -1,0 +1,43 @@
+"""Laws for the masses of a mixture's atoms."""
+
+from abc import ABC, abstractmethod
+
+import attrs
+import numpy as np
+
+from circdens.arrays import Array, Integers
+from circdens_builtin.validators import between
+
+
+class WeightProcess(ABC):
+    """A law for the masses, given by how it seats one more observation.
+
+    The next observation joins a cluster, or opens a new one, in proportion to these weights. They
+    must describe an exchangeable partition.
+    """
+
+    @abstractmethod
+    def join(self, size: Integers) -> Array:
+        """The weight of joining a cluster that holds `size` >= 1 observations."""
+
+    @abstractmethod
+    def open(self, clusters: Integers, seated: int) -> Array:
+        """The weight of opening one, when `seated` observations are in `clusters` >= 1 others."""
+
+
+@attrs.frozen
+class DirichletProcess(WeightProcess):
+    """A higher concentration expects more atoms.
+
+    With `spread` above 0 the concentration is itself unknown: log-normal, with that standard
+    deviation on the log scale.
+    """
+
+    concentration: float = attrs.field(default=1.0, validator=between(0.01, 20))
+    spread: float = attrs.field(default=0.0, validator=between(0, 2))
+
+    def join(self, size: Integers) -> Array:
+        return size.astype(np.float64)
+
+    def open(self, clusters: Integers, seated: int) -> Array:
+        return np.full(clusters.shape, float(self.concentration))

@@ -1,0 +1,200 @@
+"""Moves on two atoms that keep their joint mass, mean and variance.
+
+The data pin those three far more tightly than the way they are shared out, so these moves run
+along the posterior's ridges. The sharing is described by
+
+- `balance`, the log ratio of the two masses;
+- `gap`, the distance between them, in units of their pooled width;
+- `contrast`, the difference of their levels.
+
+The map from these and the joint figures to the two atoms has the Jacobian
+(mass one) (mass two) / (joint mass), times the pooled width on each axis.
+"""
+
+import math
+
+from circdens.arrays import TAU
+from circdens.compute import Record, portable
+from circdens.compute.random import normal, stride, uniform
+from circdens_builtin.samplers.allocation_free.proposal import (
+    IMPOSSIBLE,
+    information,
+    pick,
+    revise,
+    stage,
+    total_appeal,
+    withdraw,
+)
+from circdens_builtin.samplers.mixture.atoms import log_normal_density, wrapped
+
+_WIDEST_GAP = 5.0
+_BALANCE_DEVIATION = 2.5
+
+
+@portable
+def _pooled_width(state: Record, first: int, second: int, share: float, axis: int) -> float:
+    variance = share * math.exp(-state.level[first, axis])
+    variance += (1 - share) * math.exp(-state.level[second, axis])
+    return math.sqrt(2 * variance)
+
+
+@portable
+def _join(state: Record, whole: int, first: int, second: int, axis: int) -> tuple[float, float]:
+    """Give `whole` the pair's mean and variance on an axis. Returns the gap and pooled width."""
+    share = state.mass[first] / (state.mass[first] + state.mass[second])
+    distance = state.location[first, axis] - state.location[second, axis]
+    distance -= TAU * math.floor(distance / TAU + 0.5)
+    width = _pooled_width(state, first, second, share, axis)
+    state.location[whole, axis] = wrapped(state.location[second, axis] + share * distance)
+    if not state.shares_degree:
+        state.level[whole, axis] = math.log(2 / (width**2 + share * (1 - share) * distance**2))
+    return distance / width, width
+
+
+@portable
+def _part(
+    state: Record, whole: int, first: int, second: int, axis: int, gap: float, contrast: float
+) -> float:
+    """The inverse of `_join`, for masses already set. Returns the pooled width; 0 if impossible."""
+    share = state.mass[first] / (state.mass[first] + state.mass[second])
+    mean, variance = state.location[whole, axis], 2 * math.exp(-state.level[whole, axis])
+    if not state.shares_degree:
+        variance /= 1 + share * (1 - share) * gap**2
+        level = math.log(2 * (share * math.exp(-contrast) + 1 - share) / variance)
+        state.level[first, axis], state.level[second, axis] = level + contrast, level
+    distance = gap * math.sqrt(variance)
+    state.location[first, axis] = wrapped(mean + (1 - share) * distance)
+    state.location[second, axis] = wrapped(mean - share * distance)
+    return math.sqrt(variance) if abs(distance) < math.pi and abs(gap) < _WIDEST_GAP else 0.0
+
+
+@portable
+def _share_out(state: Record, first: int, second: int, mass: float, balance: float) -> None:
+    state.mass[first] = mass / (1 + math.exp(-balance))
+    state.mass[second] = mass - state.mass[first]
+
+
+@portable
+def _log_pair_terms(state: Record, first: int, second: int, others_appeal: float) -> float:
+    """The masses' part of the Jacobian, and the chance of picking this pair."""
+    product = state.mass[first] * state.mass[second]
+    if product <= 0:
+        return IMPOSSIBLE
+    appeal = others_appeal + math.sqrt(state.mass[first]) + math.sqrt(state.mass[second])
+    mass = state.mass[first] + state.mass[second]
+    return math.log(product / mass * math.sqrt(product) / appeal**2)
+
+
+@portable
+def _pick_pair(state: Record) -> tuple[int, int, float]:
+    """Two atoms, perhaps the same, and the total appeal of the others."""
+    appeal = total_appeal(state)
+    first, second = pick(state, appeal), pick(state, appeal)
+    return first, second, appeal - math.sqrt(state.mass[first]) - math.sqrt(state.mass[second])
+
+
+@portable
+def trade_mass(state: Record) -> float:
+    """A symmetric step in the balance of two atoms that otherwise stay as they are."""
+    one, two, others = _pick_pair(state)
+    if one == two:
+        return IMPOSSIBLE
+    first, second = revise(state, one), revise(state, two)
+    mass, balance = state.mass[one] + state.mass[two], math.log(state.mass[one] / state.mass[two])
+    step = 2.5 * (1 + information(state, mass) / 16) ** (-0.5 * uniform(state))
+    _share_out(state, first, second, mass, balance + step * stride(state))
+    log_ratio = _log_pair_terms(state, first, second, others)
+    log_ratio -= _log_pair_terms(state, one, two, others)
+    return log_ratio
+
+
+@portable
+def reshape_pair(state: Record) -> float:
+    """A symmetric step in balance, gap and contrast."""
+    one, two, others = _pick_pair(state)
+    if one == two:
+        return IMPOSSIBLE
+    first, second = revise(state, one), revise(state, two)
+    mass, balance = state.mass[one] + state.mass[two], math.log(state.mass[one] / state.mass[two])
+    step = 1.5 * (1 + information(state, mass) / 50) ** (-0.5 * uniform(state))
+    _share_out(state, first, second, mass, balance + step * normal(state))
+    log_ratio = _log_pair_terms(state, first, second, others)
+    log_ratio -= _log_pair_terms(state, one, two, others)
+    for axis in range(state.axes):
+        gap, width = _join(state, first, one, two, axis)
+        if abs(gap) >= _WIDEST_GAP:
+            return IMPOSSIBLE
+        contrast = state.level[one, axis] - state.level[two, axis]
+        contrast += step * min(state.level_deviation[axis], 1.0) * (2 * uniform(state) - 1)
+        gap += step * (2 * uniform(state) - 1)
+        new_width = _part(state, first, first, second, axis, gap, contrast)
+        if new_width == 0:
+            return IMPOSSIBLE
+        log_ratio += math.log(new_width / width)
+    return log_ratio
+
+
+@portable
+def _split_scales(state: Record, mass: float, axis: int) -> tuple[float, float]:
+    """The standard deviations with which a split proposes its gap and its contrast."""
+    gap = 2 * (1 + information(state, mass) / 30) ** -0.1
+    return gap, min(1.2 * state.level_deviation[axis], gap)
+
+
+@portable
+def _log_axis_terms(
+    state: Record, mass: float, axis: int, gap: float, contrast: float, width: float
+) -> float:
+    """One axis's part of a split's Jacobian, over the density with which it was proposed."""
+    gap_scale, contrast_scale = _split_scales(state, mass, axis)
+    log_terms = math.log(width) - log_normal_density(gap, 0.0, gap_scale)
+    if state.shares_degree:
+        return log_terms
+    return log_terms - log_normal_density(contrast, 0.0, contrast_scale)
+
+
+@portable
+def _log_split_terms(state: Record, first: int, second: int, others_appeal: float) -> float:
+    """The rest of a split's ratio: the merge that undoes it, over picking the atom and balance."""
+    appeal = math.sqrt(state.mass[first] + state.mass[second])
+    balance = math.log(state.mass[first] / state.mass[second])
+    log_forward = math.log(appeal / (others_appeal + appeal))
+    log_forward += log_normal_density(balance, 0.0, _BALANCE_DEVIATION)
+    return _log_pair_terms(state, first, second, others_appeal) - log_forward
+
+
+@portable
+def split(state: Record) -> float:
+    """One atom becomes two, with a normal balance, gap and contrast."""
+    appeal = total_appeal(state)
+    whole = pick(state, appeal)
+    first, second, mass = revise(state, whole), stage(state, whole), state.mass[whole]
+    _share_out(state, first, second, mass, _BALANCE_DEVIATION * normal(state))
+    log_ratio = _log_split_terms(state, first, second, appeal - math.sqrt(mass))
+    for axis in range(state.axes):
+        gap_scale, contrast_scale = _split_scales(state, mass, axis)
+        gap, contrast = gap_scale * normal(state), contrast_scale * normal(state)
+        width = _part(state, whole, first, second, axis, gap, contrast)
+        if width == 0:
+            return IMPOSSIBLE
+        log_ratio += _log_axis_terms(state, mass, axis, gap, contrast, width)
+    return log_ratio
+
+
+@portable
+def merge(state: Record) -> float:
+    """Two atoms become one: the reverse of `split`."""
+    first, second, others = _pick_pair(state)
+    if first == second:
+        return IMPOSSIBLE
+    whole = revise(state, first)
+    withdraw(state, second)
+    state.mass[whole] += state.mass[second]
+    log_ratio = -_log_split_terms(state, first, second, others)
+    for axis in range(state.axes):
+        gap, width = _join(state, whole, first, second, axis)
+        if abs(gap) >= _WIDEST_GAP:
+            return IMPOSSIBLE
+        contrast = state.level[first, axis] - state.level[second, axis]
+        log_ratio -= _log_axis_terms(state, state.mass[whole], axis, gap, contrast, width)
+    return log_ratio

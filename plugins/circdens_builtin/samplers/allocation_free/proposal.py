@@ -1,0 +1,182 @@
+"""Stage a change to some atoms, then accept or reject it. Every move goes through here.
+
+A move is a function of the state. It stages its change, and returns the log of its Hastings ratio
+and Jacobian, or IMPOSSIBLE. The caller adds the prior's and the likelihood's terms.
+"""
+
+import math
+
+from circdens.arrays import Array
+from circdens.compute import Record, inlined, portable
+from circdens.compute.kernels import accumulate, assign, dot, log_likelihood
+from circdens.compute.random import accepts, uniform
+from circdens_builtin.samplers.mixture.atoms import (
+    copy_atom,
+    fill_column,
+    log_level_scale,
+    log_shape_prior,
+    place,
+    same_kernel,
+)
+from circdens_builtin.samplers.mixture.state import Mixture
+
+IMPOSSIBLE = -math.inf
+
+
+@portable
+def mass_floor(state: Record) -> float:
+    return float(state.dust / state.concentration)
+
+
+@portable
+def information(state: Record, mass: float) -> float:
+    """The number of observations that speak about an atom of this mass."""
+    return float(state.power * state.observed * mass)
+
+
+@portable
+def guess_information(state: Record, mass: float) -> float:
+    """A random guess at what the data know of an atom: less, the more other atoms hide it.
+
+    Now and then it is nothing, which is right for an atom beyond either end of the ladder.
+    """
+    if uniform(state) < 0.1:
+        return 0.0
+    return information(state, mass) * math.exp(math.log(mass) * uniform(state)) / 1.5
+
+
+@portable
+def total_appeal(state: Record) -> float:
+    """Atoms are picked by their appeal, the root of their mass. This is the sum."""
+    total = 0.0
+    for atom in range(state.atoms):
+        total += math.sqrt(state.mass[atom])
+    return total
+
+
+@portable
+def pick(state: Record, total: float) -> int:
+    remaining = uniform(state) * total
+    for atom in range(state.atoms - 1):
+        remaining -= math.sqrt(state.mass[atom])
+        if remaining < 0:
+            return atom
+    return int(state.atoms - 1)
+
+
+@portable
+def begin(state: Record) -> None:
+    state.leaving_count = state.staged_count = 0
+
+
+@portable
+def withdraw(state: Record, atom: int) -> None:
+    """Mark an atom to leave."""
+    state.leaving[state.leaving_count] = atom
+    state.leaving_count += 1
+
+
+@portable
+def stage(state: Record, model: int) -> int:
+    """A new atom, copied from another, for the move to change."""
+    staged: int = state.atoms + state.staged_count
+    state.copied_from[staged] = model
+    state.staged_count += 1
+    copy_atom(state, staged, model)
+    return staged
+
+
+@portable
+def revise(state: Record, atom: int) -> int:
+    """A copy of an atom that is to take its place."""
+    withdraw(state, atom)
+    return stage(state, atom)
+
+
+@inlined
+def log_prior_change(chain: Mixture) -> float:
+    """The log prior of the staged atoms, less that of the atoms that leave."""
+    state, change, mass_ratio = chain.state, 0.0, 1.0
+    for index in range(max(state.staged_count, state.leaving_count)):
+        if index < state.staged_count:
+            if not state.mass[state.atoms + index] >= mass_floor(state):
+                return IMPOSSIBLE
+            mass_ratio *= state.concentration / state.mass[state.atoms + index]
+            change += log_shape_prior(chain, state.atoms + index)
+        if index < state.leaving_count:
+            mass_ratio *= state.mass[state.leaving[index]] / state.concentration
+            change -= log_shape_prior(chain, state.leaving[index])
+    if state.staged_count != state.leaving_count:
+        change += (state.staged_count - state.leaving_count) * log_level_scale(state)
+    return change + math.log(mass_ratio)
+
+
+@inlined
+def _log_likelihood(chain: Mixture, density: Array) -> float:
+    total = log_likelihood(density, chain.counts)
+    if len(chain.effort):
+        total -= chain.state.observed * math.log(dot(chain.effort, density))
+    return total
+
+
+@inlined
+def try_out(chain: Mixture) -> float:
+    """The log-likelihood that the proposal would have. Its density is left in `trial`."""
+    state = chain.state
+    assign(chain.trial, 1.0, chain.density)
+    for index in range(state.leaving_count):
+        atom = state.leaving[index]
+        accumulate(chain.trial, -state.mass[atom], chain.columns[atom])
+    for atom in range(state.atoms, state.atoms + state.staged_count):
+        place(chain, atom)
+        if same_kernel(state, atom, state.copied_from[atom]):
+            assign(chain.columns[atom], 1.0, chain.columns[state.copied_from[atom]])
+        else:
+            fill_column(chain, atom)
+        accumulate(chain.trial, state.mass[atom], chain.columns[atom])
+    return _log_likelihood(chain, chain.trial)
+
+
+@inlined
+def commit(chain: Mixture, new_log_likelihood: float) -> None:
+    """Make a proposal that was tried out the current state. At most one atom may be lost."""
+    state = chain.state
+    count = state.atoms + state.staged_count - state.leaving_count
+    for index in range(max(state.staged_count, state.leaving_count)):
+        source = state.atoms + index if index < state.staged_count else count
+        if index < state.leaving_count:
+            target = state.leaving[index]
+        else:
+            target = state.atoms + index - state.leaving_count
+        copy_atom(state, target, source)
+        assign(chain.columns[target], 1.0, chain.columns[source])
+    assign(chain.density, 1.0, chain.trial)
+    state.atoms, state.log_likelihood = count, new_log_likelihood
+    if 2 * count + 4 > len(chain.columns):
+        state.overflowed = 1
+
+
+@inlined
+def decide(chain: Mixture, log_ratio: float) -> bool:
+    """Accept or reject, given every term of the log acceptance ratio but the likelihood's."""
+    state = chain.state
+    if log_ratio == IMPOSSIBLE:
+        return False
+    proposed = try_out(chain)
+    accepted = accepts(state, log_ratio + state.power * (proposed - state.log_likelihood))
+    if accepted:
+        commit(chain, proposed)
+    return accepted
+
+
+@portable
+def refresh(chain: Mixture) -> None:
+    """Sum the mixture afresh, before the rounding error of many updates can build up."""
+    state, total = chain.state, 0.0
+    for atom in range(state.atoms):
+        total += state.mass[atom]
+    assign(chain.density, state.dust, chain.uniform)
+    for atom in range(state.atoms):
+        state.mass[atom] *= (1 - state.dust) / total
+        accumulate(chain.density, state.mass[atom], chain.columns[atom])
+    state.log_likelihood = _log_likelihood(chain, chain.density)

@@ -1,0 +1,67 @@
+"""Set up a chain of the allocation-free sampler to suit the prior and the size of the sample."""
+
+import math
+from typing import ClassVar, cast
+
+import attrs
+import numpy as np
+
+import circdens as cd
+from circdens_builtin.priors.mixture import MixturePrior
+from circdens_builtin.priors.weights import DirichletProcess
+from circdens_builtin.samplers.allocation_free.langevin import new_curvature
+from circdens_builtin.samplers.allocation_free.sweep import advance
+from circdens_builtin.samplers.allocation_free.tempering import powers_for, replicate
+from circdens_builtin.samplers.mixture.chain import MixtureChain, scatter_atoms
+from circdens_builtin.samplers.mixture.state import new_mixture
+
+_SMALL_SAMPLE = 150
+"""Up to this size a chain moves freely over the whole posterior."""
+_LARGE_SAMPLE = 3000
+"""From this size, steps that follow the posterior's curvature repay their cost."""
+
+
+@attrs.frozen
+class AllocationFree(cd.Sampler):
+    """Metropolis-Hastings moves on the atoms of a Dirichlet process mixture."""
+
+    speed: ClassVar[float] = 10
+
+    def objection(self, prior: cd.Prior, observations: cd.Observations) -> str | None:
+        if not isinstance(prior, MixturePrior):
+            return "it is for mixture priors"
+        if not isinstance(prior.weight_process, DirichletProcess):
+            return "it needs the weights of a Dirichlet process"
+        return None
+
+    def start(
+        self,
+        prior: cd.Prior,
+        basis: cd.Basis,
+        observations: cd.Observations,
+        backend: cd.Backend,
+        rng: np.random.Generator,
+        roughness: float,
+    ) -> cd.Chain:
+        prior = cast(MixturePrior, prior)
+        process, ladder = cast(DirichletProcess, prior.weight_process), prior.ladder(basis)
+        # An atom on the floor holds an observation one time in twenty, and two almost never.
+        floor = 0.05 / max(observations.size / observations.power, 100)
+        prior_atoms = process.concentration * math.exp(2 * process.spread) * -math.log(floor)
+        room = 2 * round(64 * len(observations.axes) + 1.5 * prior_atoms)
+        mixture = new_mixture(prior, ladder, observations, rng, room)
+        state, size = mixture.state, observations.size
+        # Dust stands in well for the small atoms only if they too are uniform on average.
+        state["dust"] = floor * min(process.concentration, 1) / (1 if state["flat_base"] else 20)
+        scatter_atoms(mixture, observations, rng, roughness)
+
+        powers, rounds, glide_chance, pace = np.ones(1), 1, 0.0, cd.Pace(thin=3, patience=150)
+        if size > _SMALL_SAMPLE and state["shares_degree"]:
+            powers, glide_chance, pace = powers_for(size), 0.15, cd.Pace(thin=2, patience=40)
+        elif size > _SMALL_SAMPLE:
+            powers[0] = min(_SMALL_SAMPLE * 20**roughness / size, 1)
+            if size >= _LARGE_SAMPLE:
+                rounds, glide_chance, pace = 2, 1.0, cd.Pace(thin=1, patience=100)
+        curvature = new_curvature(mixture.counts, used=glide_chance > 0)
+        extras = (replicate(mixture, powers, rng), curvature, rounds, glide_chance)
+        return MixtureChain(advance, mixture, extras, ladder, backend, pace)

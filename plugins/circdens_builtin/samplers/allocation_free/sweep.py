@@ -1,0 +1,145 @@
+"""The order in which the moves are made, and the program that repeats them."""
+
+from circdens.compute import Record, inlined, portable
+from circdens.compute.kernels import divide, dot
+from circdens.compute.random import uniform
+from circdens_builtin.samplers.allocation_free.atom_moves import (
+    birth,
+    death,
+    sharpen_atom,
+    shift_atom,
+)
+from circdens_builtin.samplers.allocation_free.hyper_moves import (
+    carry_levels,
+    change_concentration,
+    change_degree,
+)
+from circdens_builtin.samplers.allocation_free.langevin import Curvature, glide
+from circdens_builtin.samplers.allocation_free.pair_moves import (
+    merge,
+    reshape_pair,
+    split,
+    trade_mass,
+)
+from circdens_builtin.samplers.allocation_free.proposal import (
+    IMPOSSIBLE,
+    begin,
+    decide,
+    log_prior_change,
+    refresh,
+)
+from circdens_builtin.samplers.allocation_free.tempering import Replicas, exchange
+from circdens_builtin.samplers.mixture.atoms import fill_column, place
+from circdens_builtin.samplers.mixture.chain import Output, begin_draw, record_atom
+from circdens_builtin.samplers.mixture.levels import refresh_level_law
+from circdens_builtin.samplers.mixture.state import Mixture
+
+_MOVES = 21
+_WARMING_RATE = 1.005
+
+
+@portable
+def _propose(state: Record, turn: int) -> float:
+    """Stage the move whose turn it is. Efficiency changes little with these proportions."""
+    begin(state)
+    if turn < 3:
+        return shift_atom(state)
+    if turn < 6:
+        return IMPOSSIBLE if state.shares_degree else sharpen_atom(state)
+    if turn < 11:
+        return trade_mass(state)
+    if turn < 13:
+        return reshape_pair(state)
+    if turn < 17:
+        return birth(state) if uniform(state) < 0.5 else death(state)
+    return split(state) if uniform(state) < 0.5 else merge(state)
+
+
+@portable
+def _sweep(chain: Mixture, rounds: int) -> None:
+    state = chain.state
+    for turn in range(rounds * _MOVES):
+        if state.overflowed:
+            return
+        log_ratio = _propose(state, turn % _MOVES)
+        if log_ratio > IMPOSSIBLE:
+            decide(chain, log_ratio + log_prior_change(chain))
+    if state.shares_degree:
+        change_degree(chain)
+    else:
+        carry_levels(chain)
+        for axis in range(state.axes):
+            refresh_level_law(state, axis)
+    if state.concentration_spread > 0:
+        change_concentration(state)
+    refresh(chain)
+
+
+@inlined
+def _record(chain: Mixture, output: Output, draw: int) -> None:
+    """Keep the state. In the mean, an atom counts for the observations it is expected to hold."""
+    state = chain.state
+    begin_draw(state, output, draw)
+    divide(chain.trial, chain.counts, chain.density)
+    for atom in range(state.atoms):
+        mean_weight = state.mass[atom]
+        if state.flat_base and not len(chain.effort):
+            mean_weight *= dot(chain.trial, chain.columns[atom])
+            mean_weight /= state.observed + state.concentration
+        record_atom(state, output, draw, atom, mean_weight)
+
+
+@portable
+def _wake(chain: Mixture) -> None:
+    for atom in range(chain.state.atoms):
+        place(chain, atom)
+        fill_column(chain, atom)
+    refresh(chain)
+
+
+@portable
+def advance(
+    shared: Mixture,
+    replicas: Replicas,
+    curvature: Curvature,
+    rounds: int,
+    glide_chance: float,
+    output: Output,
+    thin: int,
+) -> None:
+    """Fill the output with draws. A lone replica that starts faint first warms to full power."""
+    sweeps_left = len(output.parameters) * thin
+    while sweeps_left:
+        exchange(replicas, shared.state.sweeps % 2)
+        for index in replicas.order:
+            chain = Mixture(
+                replicas.states[index],
+                shared.table,
+                shared.rungs,
+                shared.log_rung_prior,
+                shared.base,
+                shared.nodes,
+                shared.members,
+                shared.counts,
+                shared.effort,
+                shared.uniform,
+                replicas.columns[index],
+                replicas.densities[index],
+                shared.trial,
+                shared.scratch,
+            )
+            if shared.state.sweeps == 0:
+                _wake(chain)
+            _sweep(chain, rounds)
+            if chain.state.overflowed:
+                shared.state.overflowed = 1
+                return
+            if uniform(chain.state) < glide_chance:
+                glide(chain, curvature)
+            if chain.state.power == 1:
+                sweeps_left -= 1
+                if sweeps_left % thin == 0:
+                    _record(chain, output, len(output.parameters) - 1 - sweeps_left // thin)
+            elif len(replicas.order) == 1:
+                chain.state.power = min(chain.state.power * _WARMING_RATE, 1.0)
+        shared.state.sweeps += 1

@@ -1,0 +1,53 @@
+"""Replica exchange: copies of a chain see the data more and more faintly, and trade places.
+
+When atoms share a degree, the posterior can have well separated modes at low and high degrees.
+The faintest replica crosses between them freely, and exchanges carry that up to the real one.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from circdens.arrays import Array, Integers
+from circdens.compute import Record, portable
+from circdens.compute.random import accepts, new_stream
+from circdens_builtin.samplers.mixture.state import Mixture
+
+_FAINTEST_SAMPLE = 40
+_MAX_REPLICAS = 16
+
+
+class Replicas(NamedTuple):
+    """The parts of a `Mixture` that each replica has for itself."""
+
+    states: Record
+    columns: Array
+    densities: Array
+    order: Integers  # the replica at each power of the likelihood, from 1 downwards
+
+
+def powers_for(sample_size: float) -> Array:
+    """Powers of the likelihood, close enough together for neighbours to trade."""
+    span = math.log(sample_size / _FAINTEST_SAMPLE)
+    return np.exp(-np.linspace(0, span, min(1 + round(span / 0.6), _MAX_REPLICAS)))
+
+
+def replicate(chain: Mixture, powers: Array, rng: np.random.Generator) -> Replicas:
+    states = np.array([chain.state] * len(powers))
+    states["power"] = powers
+    states["random"] = [new_stream(rng) for _ in powers]
+    columns = np.empty((len(powers), *chain.columns.shape))
+    return Replicas(states, columns, np.empty_like(columns[:, 0]), np.arange(len(powers)))
+
+
+@portable
+def exchange(replicas: Replicas, parity: int) -> None:
+    """Offer every other pair of neighbours a trade of powers. The ratio is the likelihoods'."""
+    order = replicas.order
+    for rank in range(parity, len(order) - 1, 2):
+        strong, faint = replicas.states[order[rank]], replicas.states[order[rank + 1]]
+        gain = (strong.power - faint.power) * (faint.log_likelihood - strong.log_likelihood)
+        if accepts(strong, gain):
+            strong.power, faint.power = faint.power, strong.power
+            order[rank], order[rank + 1] = order[rank + 1], order[rank]

@@ -1,0 +1,1 @@
+"""What the samplers of mixture priors share: the state of a chain, and its atoms."""

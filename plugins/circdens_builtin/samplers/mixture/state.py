@@ -1,0 +1,134 @@
+"""Everything that one chain knows, in the form that portable code reads."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+import circdens as cd
+from circdens.arrays import TAU, Array, Integers
+from circdens.compute import Record, new_record
+from circdens.compute.kernels import Table
+from circdens.compute.random import new_stream
+from circdens_builtin.priors.ladder import LEVEL, Ladder
+from circdens_builtin.priors.mixture import MixturePrior, SharpnessLaw
+from circdens_builtin.priors.weights import DirichletProcess
+
+SLOTS = 512
+"""The most atoms that a state can hold, proposed ones included."""
+AXES = 2
+NARROWEST_KERNEL = 0.4
+"""The least standard deviation of a kernel, as a share of the step to which data are rounded."""
+
+STATE = np.dtype(
+    [
+        ("random", "u8"),
+        ("sweeps", "i8"),
+        ("overflowed", "i8"),  # set if a move needed more atoms than there is room for
+        # The data.
+        ("axes", "i8"),
+        ("node_count", "i8", AXES),
+        ("binned", "i8", AXES),
+        ("observed", "f8"),
+        # The prior.
+        ("shares_degree", "i8"),
+        ("top_level", "f8", AXES),
+        *((name, "f8") for name in SharpnessLaw._fields),
+        ("typical_concentration", "f8"),
+        ("concentration_spread", "f8"),
+        ("flat_base", "i8"),  # whether an atom from the prior has a uniform mean
+        # Hyperparameters.
+        ("concentration", "f8"),
+        ("rung", "i8"),
+        ("level_mean", "f8", AXES),
+        ("level_deviation", "f8", AXES),
+        # Atoms. A level is a log sharpness. Row and centre follow from level and location.
+        ("atoms", "i8"),
+        ("mass", "f8", SLOTS),
+        *((name, "f8", (SLOTS, AXES)) for name in ("location", "level", "row", "centre")),
+        # A proposal: some atoms leave, and those staged just past the last atom take their place.
+        ("leaving_count", "i8"),
+        ("leaving", "i8", SLOTS),
+        ("staged_count", "i8"),
+        ("copied_from", "i8", SLOTS),
+        # For the sampler without allocations.
+        ("dust", "f8"),
+        ("log_likelihood", "f8"),
+        ("power", "f8"),  # of the likelihood: below 1 in a replica, or in the warm-up
+    ]
+)
+
+LOG_DENSITY, CUMULATIVE_MASS = range(2)
+"""The rows of `Mixture.base`."""
+
+
+class Mixture(NamedTuple):
+    """One chain's state, its model as tables, and its working space."""
+
+    state: Record
+    table: Table
+    rungs: Array
+    log_rung_prior: Array
+    base: Array
+    nodes: Array  # (axis, node)
+    members: Integers  # (axis, observation)
+    counts: Array
+    effort: Array  # empty if it is even
+    uniform: Array  # the uniform density's column
+    columns: Array  # (atom, observation): each atom's likelihood
+    density: Array  # the mixture's likelihood
+    trial: Array
+    scratch: Array
+
+
+def new_mixture(
+    prior: MixturePrior,
+    ladder: Ladder,
+    observations: cd.Observations,
+    rng: np.random.Generator,
+    slots: int,
+) -> Mixture:
+    """A chain with no atoms yet."""
+    axes, width = observations.axes, len(observations.counts)
+    state = new_record(
+        STATE,
+        random=new_stream(rng),
+        axes=len(axes),
+        observed=observations.size,
+        flat_base=prior.base_measure is None and ladder.averages_to_uniform,
+        power=1.0,
+    )
+    nodes = np.zeros((len(axes), max(len(sites.nodes) for sites in axes)))
+    for axis, sites in enumerate(axes):
+        nodes[axis, : len(sites.nodes)] = sites.nodes
+        state["node_count"][axis], state["binned"][axis] = len(sites.nodes), sites.binned
+        narrowest = max(NARROWEST_KERNEL * sites.resolution, 1e-9)
+        state["top_level"][axis] = min(ladder.rungs[LEVEL].max(), math.log(2 / narrowest**2))
+    if isinstance(process := prior.weight_process, DirichletProcess):
+        state["concentration"] = state["typical_concentration"] = process.concentration
+        state["concentration_spread"] = process.spread
+    if isinstance(law := prior.degrees(), SharpnessLaw):
+        for name, value in law._asdict().items():
+            state[name] = value
+        log_rung_prior = np.zeros(1)
+    else:
+        state["shares_degree"], state["top_level"], log_rung_prior = 1, math.inf, np.log(law)
+    masses = prior.base_masses()
+    base = np.array([np.log(np.maximum(masses * len(masses) / TAU, 1e-300)), masses.cumsum()])
+    members = np.zeros((1, 1), np.int64) if observations.members is None else observations.members
+    return Mixture(
+        state,
+        ladder.table.portable,
+        ladder.rungs,
+        log_rung_prior,
+        base,
+        nodes,
+        members,
+        np.array(observations.counts),
+        np.zeros(0) if observations.effort is None else observations.effort,
+        observations.uniform,
+        columns=np.empty((min(slots, SLOTS), width)),
+        density=np.zeros(width),
+        trial=np.zeros(width),
+        scratch=np.zeros((3, nodes.shape[1])),
+    )
