@@ -62,11 +62,15 @@ def fit_many(
     sampler: Sampler | str | None = None,
     backend: Backend | str | None = None,
     ess: float | None = None,
-    rng: Seed = None,
+    rng: Seed | list[Seed] = None,
     progress: bool | None = None,
     **data_options: Any,
 ) -> list[Any]:
-    """Fit each of several samples, as one batch. The options are those of `fit`."""
+    """Fit each of several samples, as one batch.
+
+    The options are those of `fit`. `rng` may also be a list with a seed for each sample, which then
+    gets the same result as it would from `fit`.
+    """
     if isinstance(samples, Mapping) or hasattr(samples, "columns"):
         raise InputError("fit_many takes a list of samples. Pass a list of the groups or columns.")
     choices, angles = {"prior": prior, "basis": basis, "sampler": sampler, "ess": ess}, []
@@ -77,7 +81,10 @@ def fit_many(
             angles.append(_as_angles(sample, unit, data_options))
         except InputError as error:
             raise InputError(f"In sample {number}: {error}") from error
-    return _fit_all(angles, _generator(rng).spawn(len(angles)), estimator, choices, backend, progress)
+    if isinstance(rng, list) and len(rng) != len(angles):
+        raise InputError(f"There are {len(angles)} samples but {len(rng)} seeds.")
+    rngs = list(map(_generator, rng)) if isinstance(rng, list) else _generator(rng).spawn(len(angles))
+    return _fit_all(angles, rngs, estimator, choices, backend, progress)
 
 
 def _generator(rng: Seed) -> np.random.Generator:

@@ -11,7 +11,7 @@ Integers: TypeAlias = NDArray[np.int64]
 Complex: TypeAlias = NDArray[np.complex128]
 AnyArray: TypeAlias = Any
 """An array of any library that follows the array API standard."""
-Seed: TypeAlias = "int | np.random.Generator | np.random.SeedSequence | None"
+Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 
 TAU = 2 * math.pi
 

@@ -55,6 +55,7 @@ class Prior(ABC):
     """A probability law on densities."""
 
     uses_basis: ClassVar[bool] = True
+    fits_torus: ClassVar[bool] = False
 
     @abstractmethod
     def sample(self, count: int, *, basis: "Basis | str" = "dvp", rng: Seed = None) -> Densities:
@@ -62,7 +63,9 @@ class Prior(ABC):
 
     def objection(self, basis: Basis, observations: Observations) -> str | None:
         """Why the prior cannot be used with this basis or these data, if it cannot."""
-        return None if len(observations.axes) == 1 else "it is for one angle at a time"
+        if len(observations.axes) > 1 and not self.fits_torus:
+            return "it is for one angle at a time"
+        return None
 
     def estimate(self, draws: Densities) -> Densities:
         """The point estimate from posterior draws."""

@@ -92,7 +92,7 @@ class Angles:
         if blocks is not None:
             blocks = cleaning.companion(blocks, "blocks", rows)
             reasons.append(("missing block", cleaning.blank_labels(blocks)))
-        kept, excluded = _sift(reasons, repeats)
+        kept, excluded = cleaning.sift(reasons, repeats)
 
         repeats, columns = repeats[kept], [column[kept] for column, _ in cleaned]
         lattices = tuple(
@@ -223,8 +223,11 @@ class Angles:
     def column(self, axis: int) -> Self:
         """One axis of data on the torus."""
         one = slice(axis, axis + 1)
-        changes = {"values": self.values[:, axis], "axes": self.axes[one], "lattices": self.lattices[one]}
-        return self.assemble(**attrs.asdict(self, recurse=False) | changes)
+        return self.replace(values=self.values[:, axis], axes=self.axes[one], lattices=self.lattices[one])
+
+    def replace(self, **fields: Any) -> Self:
+        """A copy with some fields changed, unchecked."""
+        return self.assemble(**attrs.asdict(self, recurse=False) | fields)
 
     @cached_property
     def observations(self) -> Observations:
@@ -288,17 +291,3 @@ def _lattice(values: Array, counts: Array, axis: Axis, resolution: Resolution) -
     return lattice.aligned(values, float(resolution), axis.period)
 
 
-def _sift(
-    reasons: list[tuple[str, cleaning.Mask]], counts: Array
-) -> tuple[cleaning.Mask | slice, dict[str, int]]:
-    """The rows to keep, and how many observations each reason removes. The first reason wins."""
-    kept, excluded = np.ones(len(counts), bool), dict[str, int]()
-    for reason, rows in reasons:
-        if rows.any():
-            if lost := int(np.nan_to_num(counts[rows & kept], nan=1).sum()):
-                excluded[reason] = excluded.get(reason, 0) + lost
-            kept &= ~rows
-    if not kept.any():
-        causes = ", ".join(f"{count} {reason}" for reason, count in excluded.items())
-        raise InputError(f"No values are left to fit ({causes or 'every count is 0'}).")
-    return slice(None) if kept.all() else kept, excluded

@@ -104,3 +104,19 @@ def blank_labels(labels: NDArray[Any]) -> Mask:
         return np.asarray(labels != labels)
     distinct, inverse = np.unique(labels.astype(str), return_inverse=True)
     return np.array([is_blank(label) for label in distinct.tolist()])[inverse]
+
+
+def sift(
+    reasons: list[tuple[str, Mask]], counts: Array
+) -> tuple[Mask | slice, dict[str, int]]:
+    """The rows to keep, and how many observations each reason removes. The first reason wins."""
+    kept, excluded = np.ones(len(counts), bool), dict[str, int]()
+    for reason, rows in reasons:
+        if rows.any():
+            if lost := int(np.nan_to_num(counts[rows & kept], nan=1).sum()):
+                excluded[reason] = excluded.get(reason, 0) + lost
+            kept &= ~rows
+    if not kept.any():
+        causes = ", ".join(f"{count} {reason}" for reason, count in excluded.items())
+        raise InputError(f"No values are left to fit ({causes or 'every count is 0'}).")
+    return slice(None) if kept.all() else kept, excluded

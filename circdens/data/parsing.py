@@ -49,7 +49,7 @@ def is_blank(value: object) -> bool:
     return value is None or str(value).lower() in BLANKS
 
 
-def _clock_time(text: str) -> float | None:
+def clock_time(text: str) -> float | None:
     if not (match := _CLOCK.fullmatch(text)):
         return None
     hour, minute, second = (float(part or 0) for part in match.groups()[:3])
@@ -61,7 +61,7 @@ def _clock_time(text: str) -> float | None:
     return hours if minute < 60 and second < 61 and hours <= 24 else None
 
 
-def _bearing(text: str) -> float | None:
+def bearing(text: str) -> float | None:
     """A compass point, short or spelled out, as a fraction of a turn."""
     return _BEARINGS.get(re.sub(r"[ -]|(?<=n)orth|(?<=s)outh|(?<=e)ast|(?<=w)est", "", text))
 
@@ -74,11 +74,11 @@ def _from_text(text: str, unit: Unit | None) -> float | str:
         return "is not a number"
     if _NUMBER.fullmatch(bare := _DEGREE_SIGN.sub("", text)):
         return float(bare) if unit.period in (360, 180) else 'is in degrees; use the unit "degrees"'
-    if (hours := _clock_time(text)) is not None:
+    if (hours := clock_time(text)) is not None:
         if unit.style != "clock":
             return 'is a clock time; use the unit "hours"'
         return hours * (unit.period / 24)
-    if (turns := _bearing(text)) is not None:
+    if (turns := bearing(text)) is not None:
         is_compass = unit.zero == "north" and unit.clockwise and unit.style != "clock"
         return turns * unit.period if is_compass else 'is a compass point; use the unit "compass"'
     if re.match(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}", text):

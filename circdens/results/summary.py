@@ -8,7 +8,7 @@ import attrs
 
 from circdens.data import labels
 from circdens.data.units import Axis
-from circdens.results.estimate import Estimate
+from circdens.results.estimate import Estimate, Uniformity
 
 if TYPE_CHECKING:
     from circdens.results.base import BaseFit
@@ -60,6 +60,16 @@ class Report:
         heading = "<br>".join(map(html.escape, self.heading))
         notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)
         return f"<p>{heading}</p><table>{''.join(f'<tr>{r}</tr>' for r in rows)}</table>{notes}"
+
+
+def add_uniformity(report: Report, found: Uniformity) -> None:
+    size, side = abs(found.log_bayes_factor), "against" if found.log_bayes_factor > 0 else "for"
+    # The grades of Kass and Raftery (1995).
+    grade = "very strong" if size > 5 else "strong" if size > 3 else "positive" if size > 1 else ""
+    verdict = f"{grade} evidence {side} uniformity" if grade else "no clear evidence either way"
+    error = f"Monte Carlo error {found.error:.2g}"
+    report.rows.append(("Log Bayes factor", f"{found.log_bayes_factor:.2f}", "", f"{verdict}; {error}"))
+    report.figures["uniformity"] = attrs.asdict(found)
 
 
 def convergence_advice(fit: "BaseFit") -> str | None:

@@ -1,5 +1,7 @@
 """The default prior, in which every atom has its own degree."""
 
+from typing import ClassVar
+
 import attrs
 
 import circdens as cd
@@ -19,6 +21,8 @@ class Adaptive(MixturePrior):
     Between two degrees an atom blends their kernels. Below degree 0 it is uniform, and it is never
     sharper than degree 50,000 or than the rounding of the data allows.
     """
+
+    fits_torus: ClassVar[bool] = True
 
     typical: float = attrs.field(default=1.8, validator=between(-5, 12))
     scale: float = attrs.field(default=1.3, validator=between(0.01, 10))

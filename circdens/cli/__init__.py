@@ -1,0 +1,51 @@
+"""The `circdens` command."""
+
+import os
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+
+from circdens.cli.arguments import parse_arguments
+from circdens.errors import FitWarning, InputError
+
+_AS_FLAGS = [
+    (r"missing=\[(.*?)\]", r"--missing \1"),
+    (r'\b(?:the unit |unit=)"(\w+)"', r"--unit \1"),
+    (r'\bcycle="(\w+)"', r"--cycle \1"),
+    (r"\bwrap=True", "--wrap"),
+    (r"\btz=", "--tz "),
+    (r"Angles\.from_times", "--cycle day, week or year"),
+    (r"use weights\b", "use --weights"),
+]
+
+
+def _fail(message: str) -> int:
+    for option, flag in _AS_FLAGS:
+        message = re.sub(option, flag, message)
+    print(f"circdens: error: {' '.join(message.split())}", file=sys.stderr)
+    return 2
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. A user's mistake gives one line on standard error, and the status 2."""
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="replace")
+    try:
+        arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", FitWarning)  # Reports carry these.
+            arguments.run(arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        return _fail(str(error))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except KeyboardInterrupt:
+        print("circdens: interrupted.", file=sys.stderr)
+        return 130
+    return 0

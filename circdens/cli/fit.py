@@ -1,0 +1,118 @@
+"""Estimate the density of a column of angles."""
+
+import argparse
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from circdens import api
+from circdens.cli import outputs
+from circdens.cli.samples import read_samples
+from circdens.data import labels
+from circdens.data.angles import Angles
+from circdens.errors import InputError
+from circdens.plots import plot, plot_chains
+from circdens.progress import announce
+from circdens.results.estimate import check_level
+from circdens.results.fit import Fit
+from circdens.results.summary import Report, add_uniformity
+
+
+def fit_groups(samples: Mapping[Any, Angles], flags: argparse.Namespace) -> dict[Any, Any]:
+    """Each group's fit is the one that it would have alone, with the same seed."""
+    names = ("estimator", "prior", "basis", "sampler", "backend", "ess")
+    options = {name: getattr(flags, name) for name in names}
+    fits = api.fit_many(list(samples.values()), rng=[flags.seed] * len(samples), **options)
+    return dict(zip(samples, fits, strict=True))
+
+
+def plot_options(flags: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(flags, name) for name in ("kind", "level", "centre", "simultaneous", "title")}
+
+
+def _sector_table(fit: Fit, count: int, level: float) -> dict[str, Any]:
+    found, middles = fit.sectors(count, level), np.arange(count) * fit.axis.period / count
+    names = [labels.position(fit.axis, middle) for middle in middles]
+    if fit.axis.unit.style == "compass" and not fit.axis.axial and 16 % count == 0:
+        names = list(labels.COMPASS_POINTS[:: 16 // count])
+    value, lower, upper = zip(*map(attrs.astuple, found), strict=True)
+    return {"sector": names, "centre": middles, "probability": value, "lower": lower, "upper": upper}
+
+
+def _report(fit: Any, flags: argparse.Namespace) -> Report:
+    """The summary, and whatever else the flags ask for."""
+    report: Report = fit.report(flags.level)
+    if flags.uniformity:
+        add_uniformity(report, fit.uniformity())
+    for arc in flags.arc:
+        if len(ends := arc.split(",")) != 2:
+            raise InputError(f"--arc needs the form START,END, not {arc!r}.")
+        found = fit.probability(ends[0], ends[1], flags.level)
+        report.add_number(f"From {ends[0]} to {ends[1]}", found)
+        report.figures.setdefault("arcs", []).append({"arc": ends, **attrs.asdict(found)})
+    if flags.hdr is not None:
+        report.figures["hdr"] = [arc._asdict() for arc in fit.hdr(flags.hdr)]
+        for arc in report.figures["hdr"]:
+            start, end = (labels.position(fit.axis, end) for end in arc.values())
+            report.rows.append((f"Densest {flags.hdr:.0%}", f"{start} to {end}", "", ""))
+    if flags.sectors is not None:
+        table = _sector_table(fit, flags.sectors, flags.level)
+        report.figures["sectors"] = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+        for name, found in zip(table["sector"], fit.sectors(flags.sectors, flags.level), strict=True):
+            report.add_number(f"Sector {name}", found, form=".1%")
+    return report
+
+
+def _draw(fits: dict[str | None, Any], flags: argparse.Namespace) -> Any:
+    first = next(iter(fits.values()))
+    if flags.kind == "chains":
+        return plot_chains(first)
+    if not isinstance(first, Fit):
+        return first.plot(level=flags.level, labels=tuple(flags.column), title=flags.title)
+    return plot(fits.get(None, fits), sectors=flags.sectors or 16, **plot_options(flags))
+
+
+def _saved_name(name: str, label: str | None) -> str:
+    path = Path(name)
+    return name if label is None else str(path.with_stem(f"{path.stem}-{re.sub(r'[^0-9A-Za-z]+', '_', label)[:80]}"))
+
+
+def run(flags: argparse.Namespace) -> None:
+    check_level(flags.level)
+    outputs.check_plot_flags(flags)
+    is_torus = len(flags.column) > 1
+    if is_torus and (flags.sectors is not None or flags.arc or flags.hdr is not None):
+        raise InputError("--sectors, --arc and --hdr are for one column.")
+    if flags.plot and flags.by and (is_torus or flags.kind in ("rose", "chains")):
+        raise InputError("That plot shows one fit. Choose a group with --where in place of --by.")
+    samples = read_samples(flags.file, flags)
+    saved = {label: _saved_name(flags.save, label) for label in samples if flags.save is not None}
+    with outputs.drafts([flags.plot, flags.table, *saved.values()], [flags.file]) as drafts:
+        fits = fit_groups(samples, flags)
+        reports = {label: _report(fit, flags) for label, fit in fits.items()}
+        if flags.plot:
+            outputs.write_figure(drafts[flags.plot], lambda: _draw(fits, flags))
+        if flags.table:
+            tables = {
+                label: _sector_table(fit, flags.sectors, flags.level) if flags.sectors else fit.table(level=flags.level)
+                for label, fit in fits.items()
+            }
+            outputs.write_table(drafts[flags.table], tables)
+        for label, name in saved.items():
+            fits[label].save(drafts[name])
+    if flags.json:
+        for note in (note for report in reports.values() for note in report.notes):
+            announce(note)
+        grouped = [{"group": label} | report.figures for label, report in reports.items()]
+        outputs.print_json(reports[None].figures if None in reports else grouped)
+    else:
+        print_reports(reports)
+
+
+def print_reports(reports: Mapping[Any, Report]) -> None:
+    headings = ("" if label is None else f"== {outputs.printable(label)} ==\n" for label in reports)
+    print("\n\n".join(h + r.text() for h, r in zip(headings, reports.values(), strict=True)))

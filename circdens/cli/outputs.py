@@ -1,0 +1,76 @@
+"""Write a command's files: all of them, or none."""
+
+import argparse
+import csv
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from circdens.errors import InputError
+from circdens.files import replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff")
+
+
+@contextmanager
+def drafts(outputs: Iterable[str | None], inputs: Sequence[str]) -> Iterator[dict[str, Path]]:
+    """A draft for each output. They replace their targets together, if the block succeeds."""
+    names = [name for name in outputs if name is not None]
+    if len({Path(name).resolve() for name in names}) < len(names):
+        raise InputError("Two outputs have the same name.")
+    sources = [Path("/dev/stdin" if name == "-" else name) for name in inputs]
+    for name in names:
+        if Path(name).exists() and any(s.exists() and s.samefile(name) for s in sources):
+            raise InputError(f"{name} is the input, and will not be overwritten. Choose another name.")
+    with ExitStack() as stack:
+        yield {name: stack.enter_context(replacing(name)) for name in names}
+
+
+def check_plot_flags(flags: argparse.Namespace) -> None:
+    if flags.plot is not None and Path(flags.plot).suffix.lower() not in _PLOT_SUFFIXES:
+        raise InputError(f"The name after --plot must end in one of {', '.join(_PLOT_SUFFIXES)}.")
+
+
+def write_figure(path: Path, draw: Callable[[], Any]) -> None:
+    """Save the figure, or the figure of the axes, that `draw` returns."""
+    import matplotlib
+    from matplotlib import pyplot
+
+    matplotlib.use("agg")
+    figure: Figure = draw().figure
+    figure.savefig(path, dpi=200)
+    pyplot.close(figure)
+
+
+def _as_cell(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.8g}"
+    # A spreadsheet would run such text as a formula.
+    if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) and not re.fullmatch(r"-?[\d.]+", value):
+        return f"'{value}"
+    return value
+
+
+def write_table(path: Path, tables: Mapping[str | None, Mapping[str, Any]]) -> None:
+    """The groups' tables one under another, with a column that names the group."""
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer, is_grouped = csv.writer(file), None not in tables
+        writer.writerow(["group"] * is_grouped + list(next(iter(tables.values()))))
+        for label, columns in tables.items():
+            for row in zip(*columns.values(), strict=True):
+                writer.writerow(map(_as_cell, (label,) * is_grouped + row))
+
+
+def printable(label: str) -> str:
+    """A label from a file, with no character that a terminal would act on."""
+    return "".join(c if c.isprintable() else " " for c in label)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, default=lambda array: array.tolist()))
