@@ -4,6 +4,7 @@ The generator is SplitMix64. Its state is the `random` field (uint64) of a recor
 """
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -97,3 +98,22 @@ def choose(state: Record, weights: Array) -> int:
 def _choose(state: Record, weights: Array) -> int:
     cumulative = weights.cumsum()
     return int(cumulative.searchsorted(_uniform(state) * cumulative[-1]))
+
+
+@portable
+def fill_uniform(state: Record, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = uniform(state)
+
+
+@array_form(fill_uniform)
+def _fill_uniform(state: Record, out: Array) -> None:
+    counters = np.arange(len(out), dtype=np.uint64) * np.uint64(_INCREMENT) + state.random
+    out[:] = _uniform(SimpleNamespace(random=counters))
+    state.random = (state.random + len(out) * _INCREMENT) & _MASK
+
+
+@portable
+def beta(state: Record, first: float, second: float) -> float:
+    log_first, log_second = log_gamma_variate(state, first), log_gamma_variate(state, second)
+    return 1 / (1 + math.exp(min(log_second - log_first, 700.0)))

@@ -10,3 +10,9 @@ from circdens_builtin.priors.shared_degree import DPM, Sieve
 from circdens_builtin.priors.weights import DirichletProcess, WeightProcess
 from circdens_builtin.samplers.allocation_free.sampler import AllocationFree
 
+from circdens_builtin.samplers.collapsed import Collapsed
+from circdens_builtin.samplers.slice import Slice
+from circdens_builtin.nnts.prior import NNTS
+from circdens_builtin.nnts.rjmcmc import ReversibleJump
+from circdens_builtin.nnts.likelihood import NNTSAIC, NNTSBIC
+from circdens_builtin.estimators.kde import KDE

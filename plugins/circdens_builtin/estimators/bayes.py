@@ -27,6 +27,7 @@ class Bayes(cd.Estimator):
     Args:
         sampler: By default, the fastest that supports the prior.
         ess: The effective sample size to reach. The cap on the run grows with it.
+        r_hat: The R-hat to reach: by default 1.01, or 1.05 from 10,000 observations.
         run_length: A fixed length in place of that rule; "paper" is the paper's for the prior.
     """
 
@@ -36,6 +37,7 @@ class Bayes(cd.Estimator):
     basis: cd.Basis | str = "dvp"
     sampler: cd.Sampler | str | None = None
     ess: float = attrs.field(default=400, validator=between(10, MAX_ESS))
+    r_hat: float | None = attrs.field(default=None, validator=attrs.validators.optional(between(1, 2)))
     chains: int = attrs.field(default=4, validator=between(1, 256, whole=True))
     run_length: RunLength | Literal["paper"] | None = None
 
@@ -51,6 +53,8 @@ class Bayes(cd.Estimator):
         progress: Progress,
     ) -> list[cd.Result]:
         prior, basis = resolve(cd.Prior, self.prior), resolve(cd.Basis, self.basis)
+        if not prior.uses_basis and self.basis != "dvp":
+            raise cd.PluginError(f"The {name_of(prior)} prior is not a mixture, so it takes no basis.")
         models = [
             _Model(self, prior, basis, compressed(observations), backend, rng)
             for observations, rng in problems
@@ -95,41 +99,51 @@ class _Model:
             for rng, roughness in starts
         ]
         length = settings.run_length
+        r_hat = settings.r_hat or (1.01 if observations.size < 9_999.5 else 1.05)
         if length == "paper":
-            length = getattr(self.prior, "papers_run_length", None)
-            if length is None:
+            if not (papers_run := getattr(self.prior, "papers_run", None)):
                 raise cd.InputError(f"The paper has no run of the {name_of(self.prior)} prior.")
+            length = RunLength(*papers_run)
         if length is not None:
             if not isinstance(length, RunLength):
                 raise cd.InputError(f'run_length must be a RunLength or "paper", not {length!r}.')
-            return Run(chains, observations, length, 0, settings.ess)
+            return Run(chains, observations, length, 0, settings.ess, r_hat)
         thin, patience = chains[0].pace
         draws = max(math.ceil(4.5 * settings.ess / settings.chains), 200)
         burn = thin * max(draws // 8, 50)
         length = RunLength(burn + thin * draws, burn, thin)
-        return Run(chains, observations, length, patience * length.sweeps, settings.ess)
+        return Run(chains, observations, length, patience * length.sweeps, settings.ess, r_hat)
 
     def result(self, run: Run) -> cd.Result:
         draws, traces = run.draws
         sampler = self.sampler_for(self.observations, self.settings.sampler)
         basis = f", {name_of(self.basis)} basis" if self.prior.uses_basis else ""
+        evidence = partial(self.evidence, draws, int(self.rng.integers(2**63)))
         return cd.Result(
             density=partial(self.prior.estimate, draws),
             draws=ready(draws),
-            log_bayes_factor=partial(self.evidence, draws, int(self.rng.integers(2**63))),
+            log_bayes_factor=evidence if self.can_temper() else None,
             method=f"{name_of(self.prior)} prior{basis}, {name_of(sampler)} sampler",
             diagnostics=run.diagnostics,
             traces=traces,
             warnings=tuple(self.prior.warnings(traces)),
         )
 
+    def can_temper(self) -> bool:
+        """Whether some sampler takes the fractional counts that the evidence needs."""
+        tempered = self.observations.tempered(1 / math.pi)
+        return any(not entry.factory().objection(self.prior, tempered) for entry in registry().of(cd.Sampler))
+
     def evidence(self, posterior: cd.Densities, seed: int) -> tuple[float, float]:
         rng, draws = np.random.default_rng(seed), max(round(2.5 * self.settings.ess), 400)
+        gain = self.observations.log_ratios(posterior.take(np.arange(8))) @ self.observations.counts
+        if gain.mean() > 100:
+            draws //= 5  # The verdict is not in doubt.
 
         def start_run(tempered: cd.Observations) -> Run:
             sampler = self.sampler_for(tempered, None)
             chain = sampler.start(self.prior, self.basis, tempered, self.backend, rng, 0.7)
-            thin = chain.pace.thin
-            return Run([chain], tempered, RunLength(thin * (200 + draws), thin * 200, thin), 0, 0)
+            thin, burn = chain.pace.thin, 50 + draws // 6
+            return Run([chain], tempered, RunLength(thin * (draws + burn), thin * burn, thin), 0, 0, math.inf)
 
         return log_bayes_factor(start_run, self.observations, posterior, self.backend)

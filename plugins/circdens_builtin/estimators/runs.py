@@ -55,6 +55,7 @@ class Run:
     length: RunLength
     max_sweeps: int
     ess: float
+    r_hat_limit: float
     diagnostics: cd.Diagnostics | None = attrs.field(default=None, init=False)
     _blocks: list[list[cd.Block]] = attrs.field(init=False)
     _thin: int = attrs.field(init=False)
@@ -64,10 +65,6 @@ class Run:
     def __attrs_post_init__(self) -> None:
         self._blocks, self._thin = [[] for _ in self.chains], self.length.thin
         self._goal = self.length.burn + self.length.draws * self._thin
-
-    @property
-    def r_hat_limit(self) -> float:
-        return 1.01 if self.observations.size < 9_999.5 else 1.05
 
     @property
     def fraction_done(self) -> float:

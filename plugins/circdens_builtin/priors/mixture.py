@@ -1,16 +1,15 @@
 """Priors under which the density is an infinite mixture of a basis's kernels."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from typing import NamedTuple
 
 import attrs
 import numpy as np
-from numpy.typing import ArrayLike
 
 import circdens as cd
 from circdens.arrays import TAU, Array, Seed, circle_grid
 from circdens.registry import resolve, resolve_backend
+from circdens_builtin.priors.degree_law import Law, positive_weights
 from circdens_builtin.priors.ladder import Ladder
 from circdens_builtin.priors.weights import DirichletProcess, WeightProcess
 
@@ -31,19 +30,6 @@ class SharpnessLaw(NamedTuple):
     variety_spread: float
 
 
-def positive_weights(law: Callable[[Array], ArrayLike], at: Array, name: str) -> Array:
-    """A user's function, evaluated and scaled to sum to 1."""
-    weights = np.asarray(law(at), dtype=np.float64)
-    shaped = weights.shape in (at.shape, ())
-    if not (shaped and np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
-        raise cd.InputError(
-            f"{name} must give, for an array of values, as many finite weights: "
-            "none negative, and not all zero."
-        )
-    weights = np.broadcast_to(weights, at.shape)
-    return np.asarray(weights / weights.sum())
-
-
 @attrs.frozen(kw_only=True)
 class MixturePrior(cd.Prior):
     """Atoms with random masses, locations drawn from a base measure, and random degrees."""
@@ -51,7 +37,7 @@ class MixturePrior(cd.Prior):
     concentration: float | None = None
     """Short for `weights=DirichletProcess(concentration)`."""
     weights: WeightProcess = attrs.field(factory=DirichletProcess)
-    base_measure: Callable[[Array], ArrayLike] | None = None
+    base_measure: Law | None = None
     """A function of radians, proportional to the density of locations. None is uniform."""
 
     def __attrs_post_init__(self) -> None:
