@@ -14,9 +14,11 @@ def _bump(rng, centre, width):
     if shape == "heavy":
         values = (1 + chord**2 / 2) ** -rng.uniform(1, 2.5)
     elif shape == "skewed":
-        values = np.exp(-(chord**2) / 4) * ndtr(rng.choice([-1, 1]) * rng.uniform(1, 7) * np.sin(offset) / width)
+        values = np.exp(-(chord**2) / 4) * ndtr(
+            rng.choice([-1, 1]) * rng.uniform(1, 7) * np.sin(offset) / width
+        )
     else:
-        values = np.exp(-np.abs(chord / 1.4) ** (2 if shape == "light" else 4))
+        values = np.exp(-(np.abs(chord / 1.4) ** (2 if shape == "light" else 4)))
     return values / values.mean()
 
 

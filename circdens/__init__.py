@@ -1,6 +1,6 @@
 """Densities of circular data, with honest uncertainty."""
 
-from circdens import datasets
+from circdens import datasets, losses
 from circdens.api import fit, fit_many
 from circdens.data.angles import Angles
 from circdens.data.units import Unit
@@ -18,3 +18,44 @@ from circdens.results.estimate import Estimate, Mode
 from circdens.results.fit import Fit
 from circdens.results.storage import load
 from circdens.results.torus import TorusFit
+
+__all__ = [
+    "Angles",
+    "Backend",
+    "Basis",
+    "Block",
+    "Chain",
+    "ConvergenceWarning",
+    "Densities",
+    "Diagnostics",
+    "Estimate",
+    "Estimator",
+    "Fit",
+    "FitWarning",
+    "FourierSeries",
+    "InputError",
+    "Mixtures",
+    "Mode",
+    "Observations",
+    "Pace",
+    "PluginError",
+    "Prior",
+    "Result",
+    "Sampler",
+    "Tabulated",
+    "TorusFit",
+    "TorusMixtures",
+    "Unit",
+    "datasets",
+    "difference",
+    "fit",
+    "fit_many",
+    "hookimpl",
+    "load",
+    "losses",
+    "overlap",
+    "plot",
+    "plot_chains",
+    "register",
+    "use_backend",
+]

@@ -83,7 +83,9 @@ def fit_many(
             raise InputError(f"In sample {number}: {error}") from error
     if isinstance(rng, list) and len(rng) != len(angles):
         raise InputError(f"There are {len(angles)} samples but {len(rng)} seeds.")
-    rngs = list(map(_generator, rng)) if isinstance(rng, list) else _generator(rng).spawn(len(angles))
+    rngs = (
+        list(map(_generator, rng)) if isinstance(rng, list) else _generator(rng).spawn(len(angles))
+    )
     return _fit_all(angles, rngs, estimator, choices, backend, progress)
 
 
@@ -91,14 +93,18 @@ def _generator(rng: Seed) -> np.random.Generator:
     try:
         return np.random.default_rng(rng)
     except (TypeError, ValueError):
-        raise InputError(f"The seed must be a whole number from 0, or a Generator; not {rng!r}.") from None
+        raise InputError(
+            f"The seed must be a whole number from 0, or a Generator; not {rng!r}."
+        ) from None
 
 
 def _as_angles(data: Any, unit: Any, options: Mapping[str, Any]) -> Angles:
     if not isinstance(data, Angles):
         return Angles(data, "radians" if unit is None else unit, **options)
     if unit is not None or options:
-        raise InputError(f"Give {next(iter(options), 'unit')} to Angles itself, not to fit as well.")
+        raise InputError(
+            f"Give {next(iter(options), 'unit')} to Angles itself, not to fit as well."
+        )
     return data
 
 
@@ -117,7 +123,7 @@ def _fit_all(
         raise InputError(f"The {type(configured).__name__} estimator takes one column of angles.")
     with progress_bar("fitting", progress) as report:
         results = configured.estimate_many(problems, resolve_backend(backend), report)
-    fits = [
+    fits: list[BaseFit] = [
         (Fit if len(angles.axes) == 1 else TorusFit)(angles, result)
         for angles, result in zip(samples, results, strict=True)
     ]

@@ -6,9 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.int64]
-Complex: TypeAlias = NDArray[np.complex128]
+# NumPy's stubs lose track of dtypes through arithmetic, so these names tell only the reader.
+Array: TypeAlias = NDArray[Any]
+Integers: TypeAlias = NDArray[Any]
+Complex: TypeAlias = NDArray[Any]
 AnyArray: TypeAlias = Any
 """An array of any library that follows the array API standard."""
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None

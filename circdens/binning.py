@@ -55,6 +55,7 @@ def _merged_cuts(counts: Array, edges: Array, axes: int) -> Integers:
 def _merge_axis(observations: Observations, axis: int) -> tuple[Sites, Integers]:
     """Fewer sites for an axis, and the new site of each count."""
     sites, axes = observations.axes[axis], len(observations.axes)
+    fine: Integers
     if sites.binned:
         edges, fine = sites.nodes, np.arange(len(sites))
     elif len(sites) <= MAX_POINTS[axes]:
@@ -73,7 +74,8 @@ def compressed(observations: Observations) -> Observations:
     """The same data on few enough sites for a sampler."""
     if observations.effort is not None:
         return observations
-    axes, sites = zip(*(_merge_axis(observations, i) for i in range(len(observations.axes))))
+    merged = [_merge_axis(observations, axis) for axis in range(len(observations.axes))]
+    axes, sites = zip(*merged, strict=True)
     if len(axes) == 1:
         return Observations(axes, np.bincount(sites[0], observations.counts, len(axes[0])))
     shape = [len(axis) for axis in axes]

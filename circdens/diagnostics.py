@@ -57,7 +57,7 @@ def _normal_scores(values: Array) -> Array:
 
 
 def _variances(halves: Array) -> tuple[Array, Array]:
-    """The variance within chains, and the estimate of the posterior's that allows for their gaps."""
+    """The variance within chains, and the posterior's, which allows for their gaps."""
     length = halves.shape[-1]
     within = halves.var(axis=-1, ddof=1).mean(axis=-1)
     return within, within * (length - 1) / length + halves.mean(axis=-1).var(axis=-1, ddof=1)

@@ -25,7 +25,9 @@ class BadValueError(InputError):
         self.value, self.row, self.problem = value, row, problem
 
     def describe(self, place: str) -> str:
-        shown = f"{self.value:.10g}" if isinstance(self.value, float) else repr(str(self.value)[:60])
+        shown = (
+            f"{self.value:.10g}" if isinstance(self.value, float) else repr(str(self.value)[:60])
+        )
         return f"{shown} ({place}) {self.problem}."
 
     def __str__(self) -> str:

@@ -133,6 +133,9 @@ class Sampler(ABC):
 class Backend(ABC):
     """A place to run portable programs."""
 
+    stretch_seconds: ClassVar[float] = 0.25
+    """How long one call to `run` should be planned to last."""
+
     @abstractmethod
     def run(self, tasks: Sequence[Task]) -> None:
         """Run independent tasks, and return when their arguments hold the results."""
@@ -182,8 +185,9 @@ class Estimator(ABC):
         return results
 
     def configured(self, **options: Any) -> Self:
-        """A copy with options from `fit`, such as `prior`. These are the fields of an attrs class."""
-        fields = attrs.fields_dict(type(self)) if attrs.has(type(self)) else {}
+        """A copy with options from `fit`, such as `prior`, set as fields of an attrs class."""
+        kind: type = type(self)
+        fields = attrs.fields_dict(kind) if attrs.has(kind) else {}
         if unused := sorted(options.keys() - fields.keys()):
             raise InputError(f"The {type(self).__name__} estimator takes no {unused[0]}.")
         return attrs.evolve(self, **options) if options else self  # type: ignore[misc]

@@ -111,4 +111,4 @@ class Observations:
             likelihood = masses / self.uniform
             if self.effort is not None:
                 likelihood /= (masses @ self.effort)[:, None]
-        return np.log(np.maximum(likelihood, 1e-300))
+        return np.asarray(np.log(np.maximum(likelihood, 1e-300)))

@@ -10,7 +10,6 @@ from circdens.arrays import Array
 from circdens.densities import Densities
 from circdens.diagnostics import Diagnostics
 
-
 T = TypeVar("T")
 
 

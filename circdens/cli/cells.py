@@ -6,18 +6,34 @@ from collections.abc import Callable
 from circdens.data.parsing import clock_time
 from circdens.errors import BadValueError
 
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
-).split()
+_MONTH_NAMES = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+]
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,. '\xa0\u202f])\d{3}(\1\d{3})*")
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
-_DATE = re.compile(r"(\d{1,4})[-/. :](\d\d?|[a-z]{3,9})[-/. :](\d{1,4})(?:[t, ]+(.*?))? ?(z|utc|[+-]\d\d:?\d\d)?")
+_DATE = re.compile(
+    r"(\d{1,4})[-/. :](\d\d?|[a-z]{3,9})[-/. :](\d{1,4})(?:[t, ]+(.*?))? ?(z|utc|[+-]\d\d:?\d\d)?"
+)
 
 
 def month_number(text: str) -> int | None:
     """From 1 to 12, for an English month's name or its first letters."""
     stem = text.strip().lower().removesuffix(".")
-    return next((n for n, name in enumerate(_MONTH_NAMES, 1) if len(stem) >= 3 and name.startswith(stem)), None)
+    return next(
+        (n for n, name in enumerate(_MONTH_NAMES, 1) if len(stem) >= 3 and name.startswith(stem)),
+        None,
+    )
 
 
 def with_points(cells: list[str]) -> list[str]:
@@ -34,7 +50,9 @@ def numbers(cells: list[str], decimal: str | None, *, whole: bool = False) -> li
     marked = [(row, cell.strip()) for row, cell in enumerate(cells) if re.search(r"\d\D\d", cell)]
     if not marked or not all(_GROUPED.fullmatch(cell) for _, cell in marked):
         return with_points(cells)
-    if whole and not (len(marked) == len(cells) and all(cell.endswith(".000") for _, cell in marked)):
+    if whole and not (
+        len(marked) == len(cells) and all(cell.endswith(".000") for _, cell in marked)
+    ):
         return [re.sub(r"(?<=\d)\D(?=\d)", "", cell) for cell in cells]
     if whole or (len(marked) == len(cells) and "." in marked[0][1]):
         return cells
@@ -43,7 +61,9 @@ def numbers(cells: list[str], decimal: str | None, *, whole: bool = False) -> li
 
 
 def is_date(cell: str) -> bool:
-    return bool(re.match(r"\s*\d{1,4}[-/.]\d\d?[-/.]\d|\s*\d{4}:\d\d:|\s*\d\d?[ -][A-Za-z]{3}", cell))
+    return bool(
+        re.match(r"\s*\d{1,4}[-/.]\d\d?[-/.]\d|\s*\d{4}:\d\d:|\s*\d\d?[ -][A-Za-z]{3}", cell)
+    )
 
 
 def _date_order(dates: dict[int, re.Match[str]], order: str | None, needs_date: bool) -> str:
@@ -62,8 +82,12 @@ def _date_order(dates: dict[int, re.Match[str]], order: str | None, needs_date: 
 
 def iso_timestamps(cells: list[str], order: str | None, *, needs_date: bool) -> list[str]:
     """Dates such as 31/07/2021 6:30 pm in ISO form. Anything unclear is left for the parser."""
-    is_iso: Callable[[str], object] = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.+\-Z]*)?").fullmatch
-    odd = {row: " ".join(cell.lower().split()) for row, cell in enumerate(cells) if not is_iso(cell)}
+    is_iso: Callable[[str], object] = re.compile(
+        r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.+\-Z]*)?"
+    ).fullmatch
+    odd = {
+        row: " ".join(cell.lower().split()) for row, cell in enumerate(cells) if not is_iso(cell)
+    }
     dates = {row: match for row, text in odd.items() if (match := _DATE.fullmatch(text))}
     order, cells = _date_order(dates, order, needs_date), list(cells)
     for row, match in dates.items():

@@ -15,8 +15,10 @@ from circdens.cli.samples import read_samples
 from circdens.data import labels
 from circdens.data.angles import Angles
 from circdens.errors import InputError
+from circdens.interfaces import Estimator
 from circdens.plots import plot, plot_chains
 from circdens.progress import announce
+from circdens.registry import resolve
 from circdens.results.estimate import check_level
 from circdens.results.fit import Fit
 from circdens.results.summary import Report, add_uniformity
@@ -24,14 +26,19 @@ from circdens.results.summary import Report, add_uniformity
 
 def fit_groups(samples: Mapping[Any, Angles], flags: argparse.Namespace) -> dict[Any, Any]:
     """Each group's fit is the one that it would have alone, with the same seed."""
-    names = ("estimator", "prior", "basis", "sampler", "backend", "ess")
-    options = {name: getattr(flags, name) for name in names}
+    options = {
+        name: getattr(flags, name) for name in ("prior", "basis", "sampler", "backend", "ess")
+    }
+    degree = {} if flags.degree is None else {"degree": flags.degree}
+    options["estimator"] = resolve(Estimator, flags.estimator).configured(**degree)
     fits = api.fit_many(list(samples.values()), rng=[flags.seed] * len(samples), **options)
     return dict(zip(samples, fits, strict=True))
 
 
 def plot_options(flags: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(flags, name) for name in ("kind", "level", "centre", "simultaneous", "title")}
+    return {
+        name: getattr(flags, name) for name in ("kind", "level", "centre", "simultaneous", "title")
+    }
 
 
 def _sector_table(fit: Fit, count: int, level: float) -> dict[str, Any]:
@@ -40,7 +47,13 @@ def _sector_table(fit: Fit, count: int, level: float) -> dict[str, Any]:
     if fit.axis.unit.style == "compass" and not fit.axis.axial and 16 % count == 0:
         names = list(labels.COMPASS_POINTS[:: 16 // count])
     value, lower, upper = zip(*map(attrs.astuple, found), strict=True)
-    return {"sector": names, "centre": middles, "probability": value, "lower": lower, "upper": upper}
+    return {
+        "sector": names,
+        "centre": middles,
+        "probability": value,
+        "lower": lower,
+        "upper": upper,
+    }
 
 
 def _report(fit: Any, flags: argparse.Namespace) -> Report:
@@ -61,8 +74,12 @@ def _report(fit: Any, flags: argparse.Namespace) -> Report:
             report.rows.append((f"Densest {flags.hdr:.0%}", f"{start} to {end}", "", ""))
     if flags.sectors is not None:
         table = _sector_table(fit, flags.sectors, flags.level)
-        report.figures["sectors"] = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
-        for name, found in zip(table["sector"], fit.sectors(flags.sectors, flags.level), strict=True):
+        report.figures["sectors"] = [
+            dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)
+        ]
+        for name, found in zip(
+            table["sector"], fit.sectors(flags.sectors, flags.level), strict=True
+        ):
             report.add_number(f"Sector {name}", found, form=".1%")
     return report
 
@@ -78,7 +95,11 @@ def _draw(fits: dict[str | None, Any], flags: argparse.Namespace) -> Any:
 
 def _saved_name(name: str, label: str | None) -> str:
     path = Path(name)
-    return name if label is None else str(path.with_stem(f"{path.stem}-{re.sub(r'[^0-9A-Za-z]+', '_', label)[:80]}"))
+    return (
+        name
+        if label is None
+        else str(path.with_stem(f"{path.stem}-{re.sub(r'[^0-9A-Za-z]+', '_', label)[:80]}"))
+    )
 
 
 def run(flags: argparse.Namespace) -> None:
@@ -98,7 +119,9 @@ def run(flags: argparse.Namespace) -> None:
             outputs.write_figure(drafts[flags.plot], lambda: _draw(fits, flags))
         if flags.table:
             tables = {
-                label: _sector_table(fit, flags.sectors, flags.level) if flags.sectors else fit.table(level=flags.level)
+                label: _sector_table(fit, flags.sectors, flags.level)
+                if flags.sectors
+                else fit.table(level=flags.level)
                 for label, fit in fits.items()
             }
             outputs.write_table(drafts[flags.table], tables)

@@ -49,10 +49,14 @@ def _header_row(head: Rows, wanted: list[str], codes: list[str]) -> int | None:
     for index, row in enumerate(head):
         cells = [_cell(row, column).strip() for column in columns]
         values = [is_value(cell) or cell.lower() in codes for cell in cells]
-        is_data = 2 * sum(values) > len(values) or all(v or is_blank(c) for v, c in zip(values, cells, strict=True))
+        is_data = 2 * sum(values) > len(values) or all(
+            v or is_blank(c) for v, c in zip(values, cells, strict=True)
+        )
         if is_data and any(cells) and not _is_gap(row):
             return header
-        if any(cells) and not (header is not None and len(row) == 1 and _is_gap(row) and not _is_gap(head[header])):
+        if any(cells) and not (
+            header is not None and len(row) == 1 and _is_gap(row) and not _is_gap(head[header])
+        ):
             header = index
     return next((index for index, row in enumerate(head) if not _is_gap(row)), None)
 
@@ -68,7 +72,7 @@ def find_table(rows: Rows, wanted: list[str], codes: list[str]) -> Table:
         index
         for index in range(0 if header is None else header + 1, len(rows))
         # The test on the first cell is a quick way to pass the usual row.
-        if ((row := rows[index]) and row[0] > "$" or not _is_gap(row)) and row != title
+        if (((row := rows[index]) and row[0] > "$") or not _is_gap(row)) and row != title
     ]
     if not kept:
         raise InputError("The file has no rows of data.")
@@ -77,9 +81,14 @@ def find_table(rows: Rows, wanted: list[str], codes: list[str]) -> Table:
     if header is not None and not wanted and not all(map(_is_gap, rows[:header])):
         announce(f"taking {line(header)} as the header, and the lines above it as notes.")
     for index in kept[-3:] + kept[:1]:
-        if total := next((cell for cell in rows[index] if _TOTAL.fullmatch(cell.strip(" :"))), None):
-            if sum(total in rows[other] for other in kept[:_HEAD] + kept[-_HEAD:]) <= 2:
-                raise InputError(f"{line(index).capitalize()} is a totals row ({total!r}), not data. Remove it.")
+        if (
+            total := next(
+                (cell for cell in rows[index] if _TOTAL.fullmatch(cell.strip(" :"))), None
+            )
+        ) and sum(total in rows[other] for other in kept[:_HEAD] + kept[-_HEAD:]) <= 2:
+            raise InputError(
+                f"{line(index).capitalize()} is a totals row ({total!r}), not data. Remove it."
+            )
     while width > 1 and len(kept) > 1 and _is_footnote(rows[kept[-1]]):
         kept.pop()
     body = [rows[index] for index in kept]

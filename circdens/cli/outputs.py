@@ -27,7 +27,9 @@ def drafts(outputs: Iterable[str | None], inputs: Sequence[str]) -> Iterator[dic
     sources = [Path("/dev/stdin" if name == "-" else name) for name in inputs]
     for name in names:
         if Path(name).exists() and any(s.exists() and s.samefile(name) for s in sources):
-            raise InputError(f"{name} is the input, and will not be overwritten. Choose another name.")
+            raise InputError(
+                f"{name} is the input, and will not be overwritten. Choose another name."
+            )
     with ExitStack() as stack:
         yield {name: stack.enter_context(replacing(name)) for name in names}
 
@@ -52,12 +54,16 @@ def _as_cell(value: object) -> object:
     if isinstance(value, float):
         return f"{value:.8g}"
     # A spreadsheet would run such text as a formula.
-    if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) and not re.fullmatch(r"-?[\d.]+", value):
+    if (
+        isinstance(value, str)
+        and re.match(r"\s*[=+\-@]", value)
+        and not re.fullmatch(r"-?[\d.]+", value)
+    ):
         return f"'{value}"
     return value
 
 
-def write_table(path: Path, tables: Mapping[str | None, Mapping[str, Any]]) -> None:
+def write_table(path: Path, tables: Mapping[Any, Mapping[str, Any]]) -> None:
     """The groups' tables one under another, with a column that names the group."""
     with path.open("w", newline="", encoding="utf-8") as file:
         writer, is_grouped = csv.writer(file), None not in tables

@@ -3,6 +3,7 @@
 import argparse
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import attrs
 
@@ -31,7 +32,9 @@ def _gather(flags: argparse.Namespace) -> dict[str, Fit | Angles]:
             found[name] = load(file)
             continue
         for label, angles in read_samples(file, flags).items():
-            found[name if label is None else label if len(flags.files) == 1 else f"{name}: {label}"] = angles
+            found[
+                name if label is None else label if len(flags.files) == 1 else f"{name}: {label}"
+            ] = angles
     if not 2 <= len(found) <= MAX_GROUPS:
         raise InputError(
             f"An overlap needs from 2 to {MAX_GROUPS} groups, not {len(found)}. Give two files, "
@@ -45,11 +48,18 @@ def run(flags: argparse.Namespace) -> None:
     outputs.check_plot_flags(flags)
     found = _gather(flags)
     with outputs.drafts([flags.plot, flags.table], flags.files) as drafts:
-        fits = found | fit_groups({k: v for k, v in found.items() if isinstance(v, Angles)}, flags)
-        pairs = {pair: overlap(fits[pair[0]], fits[pair[1]], flags.level) for pair in combinations(fits, 2)}
+        fits: dict[str, Any] = found | fit_groups(
+            {k: v for k, v in found.items() if isinstance(v, Angles)}, flags
+        )
+        pairs = {
+            pair: overlap(fits[pair[0]], fits[pair[1]], flags.level)
+            for pair in combinations(fits, 2)
+        }
         reports = {label: fit.report(flags.level) for label, fit in fits.items()}
         if flags.plot:
-            outputs.write_figure(drafts[flags.plot], lambda: plot(fits, overlap=True, **plot_options(flags)))
+            outputs.write_figure(
+                drafts[flags.plot], lambda: plot(fits, overlap=True, **plot_options(flags))
+            )
         if flags.table:
             tables = {label: fit.table(level=flags.level) for label, fit in fits.items()}
             outputs.write_table(drafts[flags.table], tables)

@@ -62,12 +62,17 @@ def _check_flags(flags: argparse.Namespace) -> None:
     faults = {
         "Give --unit (radians, degrees, compass, hours, day, months or the period), or --cycle "
         "for timestamps.": not (flags.unit or is_timed),
-        "Give --column once, or twice for the torus. Three or more are not supported.": len(flags.column) > 2,
+        "Give --column once, or twice for the torus. Three or more are not supported.": len(
+            flags.column
+        )
+        > 2,
         "Give --unit once for each column.": len(flags.unit) > max(len(flags.column), 1),
-        "Timestamps need no --unit but hours. Choose their --cycle.": is_timed and flags.unit not in ([], ["hours"]),
+        "Timestamps need no --unit but hours. Choose their --cycle.": is_timed
+        and flags.unit not in ([], ["hours"]),
         "Sun time needs --latitude and --longitude, and a daily cycle.": uses_sun
         and (None in (flags.latitude, flags.longitude) or flags.cycle in ("week", "year")),
-        "Timestamps and bins are for one column.": (is_timed or is_binned) and len(flags.column) > 1,
+        "Timestamps and bins are for one column.": (is_timed or is_binned)
+        and len(flags.column) > 1,
         "--exposure needs --edges, or --unit months.": flags.exposure and not is_binned,
         "Bins take no --weights, --blocks, --resolution or --cycle.": is_binned
         and (flags.weights or flags.blocks or flags.resolution or is_timed),
@@ -129,10 +134,16 @@ class _Columns:
             units = [_number_or_text(unit) for unit in flags.unit]
             texts = [self._angle_text(name, rows, units) for name in self.names]
             values = np.array(texts, dtype=object).T
-            return Angles(values, _one_or_each(units, None), missing=self.codes, wrap=flags.wrap, **options)
+            return Angles(
+                values, _one_or_each(units, None), missing=self.codes, wrap=flags.wrap, **options
+            )
         # On the clock alone, it makes no difference which of day and month comes first.
         needs_date = flags.latitude or flags.tz or flags.cycle in ("week", "year")
-        stamps = ["" if _number_or_text(cell) in self.codes else cell for cell in first] if self.codes else first
+        stamps = (
+            ["" if _number_or_text(cell) in self.codes else cell for cell in first]
+            if self.codes
+            else first
+        )
         stamps = cells.iso_timestamps(stamps, flags.date_order, needs_date=bool(needs_date))
         if flags.latitude is None:
             return Angles.from_times(stamps, flags.cycle or "day", tz=flags.tz, **options)
@@ -157,18 +168,31 @@ class _Columns:
         if flags.unit == ["months"]:
             unit: UnitLike = "year"
             edges = np.array(MONTH_STARTS, dtype=np.float64)
-            named = as_column([str(cells.month_number(cell) or cell) for cell in cells.with_points(text)])
+            named = as_column(
+                [str(cells.month_number(cell) or cell) for cell in cells.with_points(text)]
+            )
             values, left_out = cleaning.clean(named, Unit(12), self.codes, wrap=True)
             bins = values - 1
         else:
             unit = as_unit(_number_or_text(flags.unit[0]))
             edges = _edges(flags.edges, unit)
-            values, left_out = cleaning.clean(as_column(cells.with_points(text)), unit, self.codes, wrap=flags.wrap)
-            bins = edges.searchsorted(edges[0] + wrap(values - edges[0], edges[-1] - edges[0]), "right") - 1
+            values, left_out = cleaning.clean(
+                as_column(cells.with_points(text)), unit, self.codes, wrap=flags.wrap
+            )
+            bins = (
+                edges.searchsorted(
+                    edges[0] + wrap(values - edges[0], edges[-1] - edges[0]), "right"
+                )
+                - 1
+            )
         counts = np.ones(len(rows))
         if flags.counts:
-            counts = cleaning.amounts(self._amounts(flags.counts, rows, whole=True), "counts", len(rows), whole=True)
-        kept, excluded = cleaning.sift([*left_out.items(), ("missing count", np.isnan(counts))], counts)
+            counts = cleaning.amounts(
+                self._amounts(flags.counts, rows, whole=True), "counts", len(rows), whole=True
+            )
+        kept, excluded = cleaning.sift(
+            [*left_out.items(), ("missing count", np.isnan(counts))], counts
+        )
         if len(strays := np.arange(len(rows))[kept][~np.isin(bins[kept], range(len(edges) - 1))]):
             raise BadValueError(text[strays[0]], int(strays[0]), "is not a month from 1 to 12")
 
@@ -177,14 +201,18 @@ class _Columns:
 
         exposure = None
         if flags.exposure:
-            exposure = total(cleaning.amounts(self._amounts(flags.exposure, rows), "exposure", len(rows)))
+            exposure = total(
+                cleaning.amounts(self._amounts(flags.exposure, rows), "exposure", len(rows))
+            )
         elif flags.counts and np.ptp(total(np.ones(len(rows)))):
             raise InputError(
                 "Some bins have more rows of counts than others, so they may not have been "
                 "watched equally. Give --exposure, or as many rows for each bin."
             )
         origin = _one_or_each(flags.origin, 0)
-        angles = Angles.from_bins(total(counts), edges, unit, exposure=exposure, axial=flags.axial, origin=origin)
+        angles = Angles.from_bins(
+            total(counts), edges, unit, exposure=exposure, axial=flags.axial, origin=origin
+        )
         return angles.replace(excluded=excluded)
 
 

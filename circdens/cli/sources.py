@@ -60,7 +60,9 @@ def _split(lines: Any, delimiter: str) -> Rows:
     try:
         return list(reader)
     except csv.Error as error:
-        raise InputError(f"Line {reader.line_num} cannot be read: {error}. Is a quote left open?") from None
+        raise InputError(
+            f"Line {reader.line_num} cannot be read: {error}. Is a quote left open?"
+        ) from None
 
 
 def _is_one_column_with_decimal_commas(lines: list[str], decimal: str | None) -> bool:
@@ -80,7 +82,7 @@ def _is_one_column_with_decimal_commas(lines: list[str], decimal: str | None) ->
 
 
 def _delimiter(lines: list[str], decimal: str | None) -> str:
-    """The first candidate that cuts most lines into the same number of cells; a tab if none does."""
+    """The first candidate that cuts most lines into several cells; a tab if none does."""
     for candidate in _DELIMITERS:
         if candidate == "," and _is_one_column_with_decimal_commas(lines, decimal):
             break
@@ -137,8 +139,12 @@ def _workbook(content: bytes, name: str, sheet: str | None) -> Rows:
     filled = [title for title, cells in sheets.items() if cells.height]
     chosen = [title for title in filled if sheet is None or title.casefold() == sheet.casefold()]
     if len(chosen) != 1:
-        raise InputError(f"Choose a sheet of {name} with --sheet. Those with data: {', '.join(filled)}.")
-    return [list(map(_cell_text, row)) for row in sheets[chosen[0]].to_python(skip_empty_area=False)]
+        raise InputError(
+            f"Choose a sheet of {name} with --sheet. Those with data: {', '.join(filled)}."
+        )
+    return [
+        list(map(_cell_text, row)) for row in sheets[chosen[0]].to_python(skip_empty_area=False)
+    ]
 
 
 def _parquet(content: bytes, name: str) -> Table:

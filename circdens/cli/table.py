@@ -27,7 +27,9 @@ class Table:
     def column(self, name: str) -> list[str]:
         """The column of this name, or else of this number from 1."""
         matches = [i for i, own in enumerate(self.names) if own == name]
-        matches = matches or [i for i, own in enumerate(self.names) if plain_name(own) == plain_name(name)]
+        matches = matches or [
+            i for i, own in enumerate(self.names) if plain_name(own) == plain_name(name)
+        ]
         if len(matches) > 1:
             numbers = " or ".join(str(i + 1) for i in matches)
             raise InputError(f"Several columns are named {name!r}. Give its number: {numbers}.")

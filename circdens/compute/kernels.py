@@ -32,7 +32,13 @@ class Table(NamedTuple):
 def node_offsets(knee: float) -> Array:
     """The offsets, from -pi to pi, at which a row holds its values."""
     squeezed = np.linspace(-1, 1, SPANS + 1) * (math.pi / (math.pi + knee))
-    return np.clip(knee * squeezed / (1 - np.abs(squeezed)), -math.pi, math.pi)
+    return np.asarray(np.clip(knee * squeezed / (1 - np.abs(squeezed)), -math.pi, math.pi))
+
+
+@portable
+def vector_floor(value: float) -> float:
+    """A backend may swap in a form that vectorises."""
+    return float(math.floor(value))
 
 
 @portable
@@ -45,7 +51,7 @@ def look_up(
     stretch = SPANS / 2 * (1 + knee / math.pi)
     # Two loops, so that the first is vectorised although the second gathers.
     for i in range(len(angles)):
-        turns = np.floor((angles[i] - centre) * (1 / TAU) + 0.5)
+        turns = vector_floor((angles[i] - centre) * (1 / TAU) + 0.5)
         offset = angles[i] - centre - TAU * turns
         scratch[i] = SPANS / 2 + stretch * offset / (abs(offset) + knee)
         out[i] = kind * turns

@@ -1,4 +1,4 @@
-"""Small dense linear algebra for portable code. Matrices use their first `size` rows and columns."""
+"""Dense linear algebra for portable code. Matrices use their first `size` rows and columns."""
 
 import math
 

@@ -60,6 +60,20 @@ def new_record(layout: np.dtype[np.void], **fields: Any) -> Record:
     return record
 
 
+class Scratch(np.ndarray[Any, Any]):
+    """An array whose contents a program never reads before it writes them, so none are sent."""
+
+    rows_wanted: Callable[[], int] = int
+    """How many rows to fetch afterwards. It is called once the other arguments are back."""
+
+
+def scratch(*shape: int, rows_wanted: Callable[[], int] = int) -> Scratch:
+    """Working space or, with `rows_wanted`, room for results."""
+    array = np.empty(shape).view(Scratch)
+    array.rows_wanted = rows_wanted
+    return array
+
+
 def globals_used(function: Function) -> Iterator[tuple[str, Any]]:
     """The names and values of the globals that a function reads."""
     for name in function.__code__.co_names:

@@ -77,9 +77,13 @@ class Angles:
         rows, width = table.shape
         settings = zip(*(_each(value, width) for value in (unit, axial, origin)), strict=True)
         axes = tuple(_axis(*setting) for setting in settings)
-        codes = [missing] if isinstance(missing, str) or not isinstance(missing, Iterable) else missing
+        codes = (
+            [missing] if isinstance(missing, str) or not isinstance(missing, Iterable) else missing
+        )
         codes = list(codes)
-        cleaned = [cleaning.clean(table[:, i], a.unit, codes, wrap=wrap) for i, a in enumerate(axes)]
+        cleaned = [
+            cleaning.clean(table[:, i], a.unit, codes, wrap=wrap) for i, a in enumerate(axes)
+        ]
         reasons = [reason for _, left_out in cleaned for reason in left_out.items()]
 
         repeats = np.broadcast_to(1.0, rows)
@@ -105,7 +109,7 @@ class Angles:
         radians = np.array([a.to_radians(c[head]) for a, c in zip(axes, wrapped, strict=True)])
         if blocks is not None:
             worth = worth / dependence.design_effect(radians.T, worth, blocks[kept])
-        self.__attrs_init__(  # type: ignore[attr-defined]
+        self.__attrs_init__(
             values=wrapped[0] if width == 1 else np.column_stack(wrapped),
             counts=worth,
             n=int(repeats.sum()),
@@ -119,7 +123,7 @@ class Angles:
     def assemble(cls, **fields: Any) -> Self:
         """An instance from fields that are already checked."""
         angles = object.__new__(cls)
-        angles.__attrs_init__(**fields)  # type: ignore[attr-defined]
+        angles.__attrs_init__(**fields)
         return angles
 
     @classmethod
@@ -167,7 +171,9 @@ class Angles:
         """
         axis = _axis(unit, axial, origin)
         edges = parse(as_column(edges), axis.unit)
-        is_full_turn = math.isclose(edges[-1] - edges[0], axis.period, rel_tol=1e-3) if edges.size else False
+        is_full_turn = (
+            math.isclose(edges[-1] - edges[0], axis.period, rel_tol=1e-3) if edges.size else False
+        )
         if edges.ndim != 1 or not (len(edges) > 2 and (np.diff(edges) > 0).all() and is_full_turn):
             raise InputError(
                 f"The edges must rise through one period ({axis.period:g}), with at least two "
@@ -223,7 +229,9 @@ class Angles:
     def column(self, axis: int) -> Self:
         """One axis of data on the torus."""
         one = slice(axis, axis + 1)
-        return self.replace(values=self.values[:, axis], axes=self.axes[one], lattices=self.lattices[one])
+        return self.replace(
+            values=self.values[:, axis], axes=self.axes[one], lattices=self.lattices[one]
+        )
 
     def replace(self, **fields: Any) -> Self:
         """A copy with some fields changed, unchecked."""
@@ -289,5 +297,3 @@ def _lattice(values: Array, counts: Array, axis: Axis, resolution: Resolution) -
             f'resolution must be "auto", or from 0 to half the period; not {resolution!r}.'
         )
     return lattice.aligned(values, float(resolution), axis.period)
-
-

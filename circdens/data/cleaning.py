@@ -1,7 +1,7 @@
 """Check columns of values, and find the rows that must be left out."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,8 @@ Mask = NDArray[np.bool_]
 
 def as_table(values: Any) -> NDArray[Any]:
     """The values with one column for each angle."""
-    if hasattr(values, "__len__") and np.ndim(values if hasattr(values, "ndim") else [0]):
-        if len(values) > MAX_ROWS:
-            raise InputError(f"There are over {MAX_ROWS:,} values. Count them into bins first.")
+    if isinstance(values, Sized) and getattr(values, "ndim", 1) > 0 and len(values) > MAX_ROWS:
+        raise InputError(f"There are over {MAX_ROWS:,} values. Count them into bins first.")
     table = as_column(values)
     if table.size == 0:
         raise InputError("There are no values. Give at least one angle.")
@@ -106,9 +105,7 @@ def blank_labels(labels: NDArray[Any]) -> Mask:
     return np.array([is_blank(label) for label in distinct.tolist()])[inverse]
 
 
-def sift(
-    reasons: list[tuple[str, Mask]], counts: Array
-) -> tuple[Mask | slice, dict[str, int]]:
+def sift(reasons: list[tuple[str, Mask]], counts: Array) -> tuple[Mask | slice, dict[str, int]]:
     """The rows to keep, and how many observations each reason removes. The first reason wins."""
     kept, excluded = np.ones(len(counts), bool), dict[str, int]()
     for reason, rows in reasons:

@@ -37,7 +37,8 @@ def design_effect(radians: Array, counts: Array, blocks: NDArray[Any]) -> float:
             points -= np.average(points, weights=counts)
             parts = (np.bincount(block, counts * part) for part in (points.real, points.imag))
             sums = (next(parts) + 1j * next(parts))[first_rows.argsort()]
-            variance = np.vdot(sums, sums).real + 2 * max(np.vdot(sums[1:], sums[:-1]).real, 0)
+            covariance = float((sums[1:] @ sums[:-1].conj()).real)
+            variance = (np.abs(sums) ** 2).sum() + 2 * max(covariance, 0)
             independent = counts @ np.abs(points) ** 2
             if independent > 1e-20 * counts.sum():
                 effect = max(effect, variance / independent * count / (count - 1))

@@ -10,14 +10,35 @@ from circdens.data.units import MONTH_STARTS, Axis, Unit
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-COMPASS_POINTS = tuple("N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split())
+COMPASS_POINTS = (
+    "N",
+    "NNE",
+    "NE",
+    "ENE",
+    "E",
+    "ESE",
+    "SE",
+    "SSE",
+    "S",
+    "SSW",
+    "SW",
+    "WSW",
+    "W",
+    "WNW",
+    "NW",
+    "NNW",
+)
 _PER = {"radians": "radian", "degrees": "degree", "compass": "degree"}
 _PER |= {"week": "day", "year": "day", "number": "unit"}
 
 
 def per(unit: Unit) -> str:
     """What a density in this unit is per."""
-    return {1: "day", 24: "hour"}.get(int(unit.period), "unit") if unit.style == "clock" else _PER[unit.style]
+    return (
+        {1: "day", 24: "hour"}.get(int(unit.period), "unit")
+        if unit.style == "clock"
+        else _PER[unit.style]
+    )
 
 
 def _clock(hours: float, *, seconds: bool = False) -> str:
@@ -70,7 +91,11 @@ def _multiple_of_pi(quarters: int) -> str:
 def ticks(unit: Unit, start: float, stop: float) -> tuple[Array, list[str]]:
     """Round positions from `start` to `stop`, both included, and their labels."""
     if unit.style == "year":
-        months = [(day + turn * unit.period, name) for turn in range(-2, 3) for day, name in zip(MONTH_STARTS, MONTHS, strict=False)]
+        months = [
+            (day + turn * unit.period, name)
+            for turn in range(-2, 3)
+            for day, name in zip(MONTH_STARTS, MONTHS, strict=False)
+        ]
         shown = [(day, name) for day, name in months if start <= day <= stop]
         return np.array([day for day, _ in shown]), [name for _, name in shown]
     is_round = unit.period % 12 == 0 and unit.style == "number"

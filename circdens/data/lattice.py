@@ -33,7 +33,7 @@ def _survivors(turns: Array, sizes: Integers, slack: Array) -> Integers:
         fits = np.abs(centred((value - turns[0]) * sizes, 1)) <= slack
         sizes, slack = sizes[fits], slack[fits]
     fits = np.abs(centred(np.outer(sizes, turns[:200] - turns[0]), 1)).max(axis=1) <= slack
-    return sizes[fits]
+    return np.asarray(sizes[fits])
 
 
 def _log_chance(turns: Array, size: int, least_error: float) -> float:
@@ -64,7 +64,11 @@ def _decimal_step(values: Array, period: float) -> float:
     """The last decimal place in use, as for radians written to two places; or 0."""
     first = math.floor(math.log10(period / 6))
     for step in 10.0 ** np.arange(first, first - 4, -1):
-        if np.abs(centred(values[:8] / step, 1)).max() < 1e-4 > np.abs(centred(values / step, 1)).max():
+        if (
+            np.abs(centred(values[:8] / step, 1)).max()
+            < 1e-4
+            > np.abs(centred(values / step, 1)).max()
+        ):
             return float(step)
     return 0.0
 
@@ -75,7 +79,9 @@ def _loose_size(turns: Array, fine_step: float) -> int:
     if len(turns) < 4 or len(turns) > 850:
         return 0
     near = _survivors(turns, sizes, np.full(len(sizes), _LOOSE)).tolist()
-    chance, size = min(((_log_chance(turns, s, fine_step / 2 + 1e-15), s) for s in near), default=(0, 0))
+    chance, size = min(
+        ((_log_chance(turns, s, fine_step / 2 + 1e-15), s) for s in near), default=(0, 0)
+    )
     return int(size) if chance < math.log(1e-4) else 0
 
 
@@ -95,7 +101,9 @@ def _heap_score(turns: Array, counts: Array, size: int, fine_size: int) -> float
             beside = np.bincount(places.astype(np.int64) % size, counts * is_beside, size) / 2
             beside += np.roll(beside, 1)
     occupied, seen = on > 0, on + beside > 0
-    if (occupied & (np.roll(occupied, 1) | np.roll(occupied, -1))).sum() < max(3, occupied.sum() / 3):
+    if (occupied & (np.roll(occupied, 1) | np.roll(occupied, -1))).sum() < max(
+        3, occupied.sum() / 3
+    ):
         return 0.0
     variance = (on + 2 * beside) / 2 + (0.05 * on) ** 2
     scores = (on - beside)[seen] / np.sqrt(variance[seen])
@@ -108,7 +116,9 @@ def _heap_size(turns: Array, counts: Array, fine_size: int) -> int:
     sizes = [size for size in range(8, min(whole // 2, 1440) + 1) if whole % size == 0]
     if not fine_size and (np.abs(centred(turns * whole, 1)) < whole * _EXACT).sum() < 3:
         return 0
-    score, size = max(((_heap_score(turns, counts, s, fine_size), s) for s in sizes), default=(0, 0))
+    score, size = max(
+        ((_heap_score(turns, counts, s, fine_size), s) for s in sizes), default=(0, 0)
+    )
     if score < _HEAP_SCORE:
         return 0
     on = np.abs(centred(turns * size, 1)) < size * _EXACT
@@ -117,7 +127,7 @@ def _heap_size(turns: Array, counts: Array, fine_size: int) -> int:
 
 def detect(values: Array, counts: Array, period: float) -> Lattice:
     """The lattice that the values were rounded to. Its step is 0 if they show no sign of one."""
-    rows = slice(None)
+    rows: slice | Integers = slice(None)
     if len(values) > _SAMPLE:
         rows = np.random.default_rng(0).integers(len(values), size=_SAMPLE)
     raw, counts = values[rows], counts[rows]
@@ -125,7 +135,10 @@ def detect(values: Array, counts: Array, period: float) -> Lattice:
     is_new = np.diff(turns, prepend=turns[-1] - 1) > _EXACT
     if is_new.sum() < 2:
         return Lattice()
-    turns, counts = turns[is_new], np.bincount((is_new.cumsum() - 1)[inverse] % is_new.sum(), counts)
+    turns, counts = (
+        turns[is_new],
+        np.bincount((is_new.cumsum() - 1)[inverse] % is_new.sum(), counts),
+    )
     size = _exact_size(turns)
     step = period / size if size else _decimal_step(raw, period)
     if heaps := _heap_size(turns, counts, size):
@@ -157,7 +170,7 @@ def cells(
     places = wrap(values - start + 1e-9 * step, period) / step
     cell = np.minimum(places.astype(np.int64), size - 1)
     if lattice.heaped:
-        # Values halfway between two heaps all go to the upper one. Move the cells to make up for it.
+        # Values halfway between two heaps all go to the upper one, so move the cells to match.
         start += step * float(np.average(places - cell - 0.5, weights=counts))
     edges = start - origin + np.append(np.arange(size) * step, period)
     return Sites(edges * scale, binned=True, resolution=step * scale), cell

@@ -30,7 +30,9 @@ def as_column(values: Any) -> NDArray[Any]:
     if isinstance(values, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(values), np.array(None), values.data)
     if isinstance(values, dict | set | frozenset):
-        raise InputError(f"The values must be a list, array or column, not a {type(values).__name__}.")
+        raise InputError(
+            f"The values must be a list, array or column, not a {type(values).__name__}."
+        )
     if hasattr(values, "__dlpack__") and not hasattr(values, "to_numpy"):
         return np.atleast_1d(to_numpy(values))
     if isinstance(values, Iterable) and not hasattr(values, "__len__"):
@@ -84,7 +86,9 @@ def _from_text(text: str, unit: Unit | None) -> float | str:
     if re.match(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}", text):
         return "is a timestamp; use Angles.from_times"
     kinds = {"clock": "a number of hours or a clock time", "compass": "a number or a compass point"}
-    return f"is not {kinds.get(unit.style, 'a number')}; correct it, or declare it with missing=[...]"
+    return (
+        f"is not {kinds.get(unit.style, 'a number')}; correct it, or declare it with missing=[...]"
+    )
 
 
 def _from_object(value: Any, unit: Unit | None) -> float | str:

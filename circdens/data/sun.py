@@ -29,7 +29,10 @@ def sun_hours(timestamps: Any, latitude: ArrayLike, longitude: ArrayLike, tz: Zo
     @cache
     def rise_and_set(day: float, north: float, east: float) -> tuple[float, float]:
         date = dt.date(1970, 1, 1) + dt.timedelta(day)
-        place, solar_zone = Observer(north, east), dt.timezone(dt.timedelta(minutes=round(east * 4)))
+        place, solar_zone = (
+            Observer(north, east),
+            dt.timezone(dt.timedelta(minutes=round(east * 4))),
+        )
         try:
             rise, fall = (event(place, date, solar_zone) for event in (sun.sunrise, sun.sunset))
         except ValueError:
@@ -59,5 +62,7 @@ def sun_hours(timestamps: Any, latitude: ArrayLike, longitude: ArrayLike, tz: Zo
 def _coordinates(values: ArrayLike, limit: int, rows: int) -> Array:
     name, degrees = "latitude" if limit == 90 else "longitude", np.asarray(values, dtype=np.float64)
     if degrees.shape not in ((), (rows,)) or (np.abs(degrees) > limit).any():
-        raise InputError(f"{name} must be from -{limit} to {limit} degrees: one, or one for each row.")
+        raise InputError(
+            f"{name} must be from -{limit} to {limit} degrees: one, or one for each row."
+        )
     return np.broadcast_to(degrees, rows)

@@ -46,7 +46,9 @@ def _as_zone(tz: Zone) -> dt.tzinfo | None:
 def _as_datetime(row: int, value: Any) -> dt.datetime | None:
     if type(value) is str:
         try:
-            return dt.datetime.fromisoformat(value.strip().removesuffix(" UTC") + "Z" * value.endswith(" UTC"))
+            return dt.datetime.fromisoformat(
+                value.strip().removesuffix(" UTC") + "Z" * value.endswith(" UTC")
+            )
         except ValueError:
             pass
     if is_blank(value):
@@ -57,7 +59,9 @@ def _as_datetime(row: int, value: Any) -> dt.datetime | None:
         return value
     if isinstance(value, dt.date):
         return dt.datetime.combine(value, dt.time())
-    raise BadValueError(value, row, "is not a timestamp; write it as 2021-07-31 or 2021-07-31T06:30")
+    raise BadValueError(
+        value, row, "is not a timestamp; write it as 2021-07-31 or 2021-07-31T06:30"
+    )
 
 
 def _read(timestamps: Any) -> tuple[Array, Array, dt.tzinfo | None]:
@@ -83,7 +87,7 @@ def _read(timestamps: Any) -> tuple[Array, Array, dt.tzinfo | None]:
 
 
 def _offsets_in(zone: dt.tzinfo, seconds: Array, *, local: bool) -> Array:
-    """A zone's offsets at UTC instants, or at its own clock times. Clocks change on quarter hours."""
+    """A zone's offsets at UTC instants or at its own clock times; they change on quarter hours."""
     quarters, inverse = np.unique(np.nan_to_num(seconds) // _QUARTER_HOUR, return_inverse=True)
 
     def offset(quarter: float) -> float:

@@ -11,7 +11,11 @@ from circdens.errors import InputError
 
 Style = Literal["number", "radians", "degrees", "compass", "clock", "week", "year"]
 ZERO_DIRECTIONS = ("east", "north", "west", "south")
-MONTH_STARTS = (0, 31, *(day + 0.25 for day in (59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365)))
+MONTH_STARTS = (
+    0,
+    31,
+    *(day + 0.25 for day in (59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365)),
+)
 """Days from 1 January, and the year's end. February has 28.25 days, so all years line up."""
 
 

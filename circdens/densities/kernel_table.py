@@ -41,7 +41,7 @@ def _on_nodes(log_kernel: LogKernel, knee: float) -> Array:
 
 
 def fitted_row(log_kernel: LogKernel, knee: float) -> tuple[Array, float]:
-    """A kernel's curves and knee. The knee starts from a guess, and ends near the kernel's width."""
+    """A kernel's curves and knee. The knee starts from a guess, and ends near its width."""
     curves = _on_nodes(log_kernel, knee)
     width = float(1 / curves[DENSITY].max())
     if 0.7 < width / knee < 1.4 or knee < 1e-5:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from circdens.interfaces import Backend
 
 MASS, MEAN_WEIGHT, ROW, CENTRE = range(4)
-"""The columns of `Mixtures.atoms`. On the torus, ROW and CENTRE follow again for the second axis."""
+"""The columns of `Mixtures.atoms`. On the torus, ROW and CENTRE repeat for the second axis."""
 _LOOK_UPS_PER_TASK = 4_000_000
 
 
@@ -76,7 +76,7 @@ class Mixtures(Densities):
 
     @property
     def uniform_mass(self) -> Array:
-        return np.maximum(1 - self.totals(self.atoms[:, MASS]), 0)
+        return np.asarray(np.maximum(1 - self.totals(self.atoms[:, MASS]), 0))
 
     def _sum(self, kind: int, angles: Array) -> Array:
         out, angles = np.zeros((len(self), len(angles))), np.array(angles, dtype=np.float64)
@@ -100,7 +100,9 @@ class Mixtures(Densities):
 
     def cdf(self, angles: Array) -> Array:
         from_zero = self._sum(CUMULATIVE, np.append(0.0, angles))
-        return from_zero[:, 1:] - from_zero[:, :1] + self.uniform_mass[:, None] * angles / TAU
+        return np.asarray(
+            from_zero[:, 1:] - from_zero[:, :1] + self.uniform_mass[:, None] * angles / TAU
+        )
 
     def moment(self, order: int) -> Complex:
         if order == 0:
@@ -129,8 +131,9 @@ class Mixtures(Densities):
             for shift, nearness in enumerate([1 - part, part])
         )
         spectra = np.fft.rfft(np.reshape(spread, (-1, nodes)))
-        spectrum = sum(self.table.spectrum(int(row), nodes) * s for row, s in zip(used, spectra))
-        kernels = np.maximum(np.fft.irfft(spectrum), 0)
+        for row, spectrum in zip(used.tolist(), spectra, strict=True):
+            spectrum *= self.table.spectrum(row, nodes)
+        kernels = np.maximum(np.fft.irfft(spectra.sum(axis=0)), 0)
         return Tabulated(kernels + max(1 - row_weights.sum(), 0) / nodes)
 
     def _nodes_for(self, row_weights: Array) -> int:

@@ -6,7 +6,15 @@ import attrs
 import numpy as np
 
 from circdens.arrays import TAU, AnyArray, Array, Complex, Integers, like, to_numpy, wrap
-from circdens.compute.kernels import CUMULATIVE, DENSITY, Table, accumulate, look_up, multiply, node_offsets
+from circdens.compute.kernels import (
+    CUMULATIVE,
+    DENSITY,
+    Table,
+    accumulate,
+    look_up,
+    multiply,
+    node_offsets,
+)
 from circdens.compute.programs import Task, portable
 from circdens.densities.mixtures import CENTRE, MASS, MEAN_WEIGHT, ROW, Mixtures
 
@@ -55,11 +63,13 @@ class TorusMixtures(Mixtures):
         parts = self._kernels(0).moment(first) * self._kernels(1).moment(second)
         parts *= self.atoms[:, MASS]
         uniform = self.uniform_mass * (first == second == 0)
-        return self.totals(parts.real) + 1j * self.totals(parts.imag) + uniform
+        return np.asarray(self.totals(parts.real) + 1j * self.totals(parts.imag) + uniform)
 
     def marginal(self, axis: int) -> Mixtures:
         columns = [MASS, MEAN_WEIGHT, ROW + 2 * axis, CENTRE + 2 * axis]
-        return Mixtures(self.table, np.ascontiguousarray(self.atoms[:, columns]), self.starts, self.backend)
+        return Mixtures(
+            self.table, np.ascontiguousarray(self.atoms[:, columns]), self.starts, self.backend
+        )
 
     def _kernels(self, axis: int) -> Mixtures:
         """Each atom's kernel on one axis, as a density of its own."""
@@ -79,10 +89,13 @@ class TorusMixtures(Mixtures):
 
     def on_grid(self, first: Array, second: Array) -> Array:
         """The densities on a grid, shaped (density, first, second), with the axes kept apart."""
-        left, right = self._kernels(0).pdf(first) * self.atoms[:, [MASS]], self._kernels(1).pdf(second)
+        left, right = (
+            self._kernels(0).pdf(first) * self.atoms[:, [MASS]],
+            self._kernels(1).pdf(second),
+        )
         runs = map(slice, self.starts[:-1], self.starts[1:])
         grids = np.array([left[run].T @ right[run] for run in runs])
-        return grids + self.uniform_mass[:, None, None] / TAU**2
+        return np.asarray(grids + self.uniform_mass[:, None, None] / TAU**2)
 
     def mean(self) -> Any:
         """One mixture of atoms from all the draws, thinned evenly by weight if they are many."""
@@ -103,11 +116,15 @@ class TorusMixtures(Mixtures):
         quantiles, points = rng.random((len(self), count)), rng.random((len(self), count, 2)) * TAU
         from_atom = quantiles < totals
         places = (quantiles + totals.cumsum()[:, None] - totals)[from_atom]
-        chosen = self.atoms[self.atoms[:, MASS].cumsum().searchsorted(places).clip(max=len(self.atoms) - 1)]
+        chosen = self.atoms[
+            self.atoms[:, MASS].cumsum().searchsorted(places).clip(max=len(self.atoms) - 1)
+        ]
         rows = (chosen[:, ROW::2] + rng.random((len(chosen), 2))).astype(np.int64)
         offsets = rng.random(rows.shape)
         for row in np.flatnonzero(np.bincount(rows.ravel())):
             cumulative = self.table.curves[CUMULATIVE, row, :-1, 0]
-            offsets[rows == row] = np.interp(offsets[rows == row], cumulative, node_offsets(self.table.knees[row]))
+            offsets[rows == row] = np.interp(
+                offsets[rows == row], cumulative, node_offsets(self.table.knees[row])
+            )
         points[from_atom] = wrap(chosen[:, CENTRE::2] + offsets)
         return points

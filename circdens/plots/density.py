@@ -62,8 +62,15 @@ def plot(
         if overlap:
             places = layers.curve_places(frame, group)
             shared = np.min([fit.pdf(places) for fit in group], axis=0)
-            style = {"facecolor": "0.9", "edgecolor": "0.6", "hatch": "////", "linewidth": 0}
-            entries.append((ax.fill_between(frame.x(places), 0, shared, zorder=1, **style), "overlap"))  # type: ignore[arg-type]
+            style: dict[str, Any] = {
+                "facecolor": "0.9",
+                "edgecolor": "0.6",
+                "hatch": "////",
+                "linewidth": 0,
+            }
+            entries.append(
+                (ax.fill_between(frame.x(places), 0, shared, zorder=1, **style), "overlap")
+            )
         if data and len(group) == 1:
             bars, tallest = layers.histogram(frame, group[0])
             entries.append((bars, f"data (n = {group[0].data.n:,})"))
@@ -71,13 +78,11 @@ def plot(
         for row, fit in enumerate(group[:_MOST_BANDS] if data else []):
             layers.rug(frame, fit, colours[row] if len(group) > 1 else "0.2", row, top)
         frame.finish(1.05 * top, f"density per {labels.per(frame.axis.unit)}")
-        anchor = (0.5, 1.09 if frame.is_polar else 1.0)
-        add_legend(ax, entries, loc="lower center", bbox_to_anchor=anchor, ncols=min(len(entries), 3))
+        add_legend(ax, entries, ncols=min(len(entries), 3), **frame.below_labels())
     quietest = group[0].shape.values.argmin() / len(group[0].shape.values)
     frame.put_scale_at(frame.axis.origin + quietest * frame.axis.period)
     if title:
-        rows = 0 if kind == "rose" else (len(entries) + 2) // 3
-        plain(ax.set_title(title, pad=10 + 16 * rows + 4 * frame.is_polar))
+        plain(ax.set_title(title))
     return ax
 
 
@@ -103,11 +108,12 @@ def _frame(ax: "Axes | None", kind: str, fit: Fit, centre: float | str | None) -
         named = {"noon": axis.period / 2, "midnight": 0.0}
         start = float(read_places(named.get(str(centre), centre), axis)) - axis.period / 2
     if ax is None:
-        size = (6.4, 3.8) if kind == "linear" else (5.2, 5.6)
+        size = (6.4, 4) if kind == "linear" else (5.2, 5.7)
         ax = new_figure(*size).add_subplot(projection=None if kind == "linear" else "polar")
     if (ax.name == "polar") == (kind == "linear"):
         raise InputError(
-            'A polar plot or a rose needs axes made with projection="polar"; a linear plot, any other.'
+            'A polar plot or a rose needs axes made with projection="polar"; '
+            "a linear plot needs ordinary ones."
         )
     return Frame(ax, axis, start)
 
@@ -131,7 +137,9 @@ def _draw_curves(
         entries.append((line, label if len(named) == 1 else f"{label} (n = {fit.data.n:,})"))
         if fit.result.draws and len(named) <= _MOST_BANDS:
             lower, highest = fit.band(places, level, simultaneous)
-            band = frame.ax.fill_between(x, lower, highest, color=colour, alpha=0.22, linewidth=0, zorder=2)
+            band = frame.ax.fill_between(
+                x, lower, highest, color=colour, alpha=0.22, linewidth=0, zorder=2
+            )
             if len(named) == 1:
                 entries.append((band, f"{interval} band"))
         top = max(top, highest.max())

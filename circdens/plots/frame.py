@@ -35,9 +35,11 @@ def plain(text: "Any") -> None:
     text.set_usetex(False)
 
 
-def add_legend(ax: "Axes", entries: list[tuple["Artist | tuple[Artist, ...]", str]], **where: Any) -> None:
+def add_legend(ax: "Axes | Figure", entries: list[tuple["Artist", str]], **where: Any) -> None:
     # Labels are set afterwards, because matplotlib drops those that start with an underscore.
-    legend = ax.legend([h for h, _ in entries], ["x"] * len(entries), frameon=False, fontsize="small", **where)
+    legend = ax.legend(
+        [h for h, _ in entries], ["x"] * len(entries), frameon=False, fontsize="small", **where
+    )
     for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
         text.set_text(label)
         plain(text)
@@ -67,11 +69,15 @@ class Frame:
         return self.start + (self.axis.unit.period if self.is_polar else self.axis.period)
 
     def x(self, values: Array | float) -> Array:
-        return np.asarray(values) * (TAU / self.axis.unit.period if self.is_polar else 1)
+        return np.asarray(
+            np.asarray(values) * (TAU / self.axis.unit.period if self.is_polar else 1)
+        )
 
     def laps(self) -> Array:
         """Shifts that repeat something drawn over one period across the whole frame."""
-        return self.axis.period * (np.arange(1 + self.axis.axial) if self.is_polar else np.arange(-1, 2))
+        return self.axis.period * (
+            np.arange(1 + self.axis.axial) if self.is_polar else np.arange(-1, 2)
+        )
 
     def finish(self, top: float, label: str, *, hole: float = HOLE) -> None:
         from matplotlib.ticker import MaxNLocator
@@ -100,6 +106,18 @@ class Frame:
         for spine in polar.spines.values():
             spine.set(color="0.6", linewidth=0.7)
         plain(polar.set_xlabel(f"{unit.name}; {label}" if unit.name else label, fontsize="small"))
+
+    def below_labels(self) -> dict[str, Any]:
+        """Where a legend goes."""
+        from matplotlib.transforms import offset_copy
+
+        drop = offset_copy(
+            self.ax.transAxes,
+            self.ax.get_figure(root=True),
+            y=-38 if self.is_polar else -32,
+            units="points",
+        )
+        return {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": drop}
 
     def put_scale_at(self, value: float) -> None:
         """Write a polar plot's scale between two spokes, near this value."""

@@ -31,7 +31,10 @@ def _histogram(fit: "Fit") -> tuple[Array, Array]:
     if sites.binned:
         group = 1 if len(sites) <= 1.5 * wanted else round(len(sites) / wanted)
         firsts = np.arange(round(len(sites) / group)) * group
-        edges, totals = np.append(sites.nodes[firsts], sites.nodes[-1]), np.add.reduceat(counts, firsts)
+        edges, totals = (
+            np.append(sites.nodes[firsts], sites.nodes[-1]),
+            np.add.reduceat(counts, firsts),
+        )
     else:
         totals, edges = np.histogram(sites.nodes, wanted, (0, TAU), weights=counts)
     edges = fit.axis.from_radians(edges)
@@ -42,10 +45,12 @@ def histogram(frame: Frame, fit: "Fit") -> tuple[Any, float]:
     edges, heights = _histogram(fit)
     # Each bar is traced through several points, so that it curves on a polar plot.
     outline = np.linspace(edges[:-1], edges[1:], 6, axis=1).ravel()
-    outline = outline - frame.axis.period * np.floor((edges[0] - frame.start) / frame.axis.period + 0.5)
+    outline = outline - frame.axis.period * np.floor(
+        (edges[0] - frame.start) / frame.axis.period + 0.5
+    )
     x = np.concatenate([outline + lap for lap in frame.laps()])
     y = np.resize(heights.repeat(6), len(x))
-    style = {"facecolor": DATA_GREY, "edgecolor": "none", "alpha": 0.8, "zorder": 1}
+    style: dict[str, Any] = {"facecolor": DATA_GREY, "edgecolor": "none", "alpha": 0.8, "zorder": 1}
     return frame.ax.fill_between(frame.x(x), 0, y, **style), float(heights.max())
 
 

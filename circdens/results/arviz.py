@@ -18,7 +18,9 @@ def to_datatree(fit: BaseFit) -> Any:
     try:
         from arviz_base import from_dict
     except ImportError:
-        raise ImportError('to_arviz needs ArviZ: install circdens with its "arviz" extra.') from None
+        raise ImportError(
+            'to_arviz needs ArviZ: install circdens with its "arviz" extra.'
+        ) from None
     if fit.diagnostics is None:
         raise InputError(f"This fit ({fit.result.method}) has no posterior draws.")
     data, shape = fit.data, (fit.chains, len(fit.drawn) // fit.chains, -1)

@@ -10,11 +10,11 @@ import numpy as np
 
 from circdens.arrays import AnyArray, Array, like, namespace, to_numpy
 from circdens.binning import compressed
-from circdens.observations import Observations
 from circdens.data.angles import Angles
 from circdens.densities import Densities
 from circdens.diagnostics import Diagnostics
 from circdens.errors import InputError
+from circdens.observations import Observations
 from circdens.result import Result
 from circdens.results.estimate import Uniformity, check_level, interval
 from circdens.results.summary import Report
@@ -69,11 +69,13 @@ class BaseFit(ABC):
     def pdf(self, x: Any) -> AnyArray:
         """The estimated density, per unit of the data."""
         points, shape = self._points(x)
-        return self._answer(points, shape, lambda known: self.density.pdf(known)[0, :] * self._scale)
+        return self._answer(
+            points, shape, lambda known: self.density.pdf(known)[0, :] * self._scale
+        )
 
     @staticmethod
     def _answer(points: AnyArray, shape: tuple[int, ...], function: Any) -> AnyArray:
-        """A function of the points, shaped like the question, and NaN where a point is not finite."""
+        """A function of the points, shaped like the question, with NaN at any not finite."""
         xp = namespace(points)
         finite = xp.isfinite(points)
         values = function(xp.where(finite, points, xp.zeros_like(points)))
@@ -95,7 +97,9 @@ class BaseFit(ABC):
                 f"{MAX_DRAWN_VALUES:,} values. Ask for fewer points at a time."
             )
         values = self.drawn.pdf(self._finite(points)) * self._scale
-        return like(values.reshape(self.chains, len(values) // self.chains, *(shape or (1,))), points)
+        return like(
+            values.reshape(self.chains, len(values) // self.chains, *(shape or (1,))), points
+        )
 
     @staticmethod
     def _finite(points: AnyArray) -> Array:
@@ -103,18 +107,24 @@ class BaseFit(ABC):
             raise InputError("Draws and bands need finite angles, not NaN or infinity.")
         return on_host
 
-    def band(self, x: Any, level: float = 0.95, simultaneous: bool = False) -> tuple[AnyArray, AnyArray]:
+    def band(
+        self, x: Any, level: float = 0.95, simultaneous: bool = False
+    ) -> tuple[AnyArray, AnyArray]:
         """Lower and upper limits for the density: at each point, or for the whole curve at once."""
         check_level(level)
         points, shape = self._points(x)
         limits = self._limits(self._finite(points), level, simultaneous) * self._scale
-        return like(limits[0].reshape(shape)[()], points), like(limits[1].reshape(shape)[()], points)
+        return like(limits[0].reshape(shape)[()], points), like(
+            limits[1].reshape(shape)[()], points
+        )
 
     def _limits(self, points: Array, level: float, simultaneous: bool) -> Array:
         if simultaneous:
             raise InputError("Simultaneous bands are for one angle. Take a marginal first.")
         parts = np.array_split(points, len(points) // _POINTS_AT_ONCE + 1)
-        return np.hstack([interval(self.density.pdf(p)[0], self.drawn.pdf(p), level) for p in parts])
+        return np.hstack(
+            [interval(self.density.pdf(p)[0], self.drawn.pdf(p), level) for p in parts]
+        )
 
     @cached_property
     def _uniformity(self) -> Uniformity:

@@ -48,7 +48,9 @@ def overlap(first: Fit, second: Fit, level: float = 0.95) -> Estimate:
     at, weights = axis.from_radians(nodes), quadrature_weights(nodes) / axis.scale
 
     def shared_area(one: Array, two: Array) -> Array:
-        return np.asarray(np.minimum(np.minimum(one, two) @ weights / ((one + two) @ weights / 2), 1))
+        return np.asarray(
+            np.minimum(np.minimum(one, two) @ weights / ((one + two) @ weights / 2), 1)
+        )
 
     value = float(shared_area(first.pdf(at), second.pdf(at)))
     return estimate(value, shared_area(*_paired_draws(first, second, at)), level)
@@ -61,4 +63,6 @@ def difference(first: Fit, second: Fit, x: Any, level: float = 0.95) -> Differen
     if not np.isfinite(places).all() or len(places) > 20_000:
         raise InputError("A difference needs finite angles, and at most 20,000 of them.")
     value = first.pdf(places) - second.pdf(places)
-    return Difference(value, *interval(value, np.subtract(*_paired_draws(first, second, places)), level))
+    return Difference(
+        value, *interval(value, np.subtract(*_paired_draws(first, second, places)), level)
+    )

@@ -90,12 +90,17 @@ class Fit(BaseFit):
     def trigonometric_moment(self, p: int) -> complex:
         """The mean of exp(2 pi i p x / period)."""
         check_count(p, "p", -100_000, 100_000)
-        return complex(self.density.moment(int(p))[0] * np.exp(1j * p * self.axis.origin * self.axis.scale))
+        return complex(
+            self.density.moment(int(p))[0] * np.exp(1j * p * self.axis.origin * self.axis.scale)
+        )
 
     def _limits(self, points: Array, level: float, simultaneous: bool) -> Array:
         if len(points) > _EXACT_BAND_POINTS:
             nodes = self.shape.nodes(_EXACT_BAND_POINTS // 2)
-            limits = [np.interp(points, nodes, row, period=TAU) for row in self._limits(nodes, level, simultaneous)]
+            limits = [
+                np.interp(points, nodes, row, period=TAU)
+                for row in self._limits(nodes, level, simultaneous)
+            ]
         elif simultaneous:
             limits = list(simultaneous_band(self._profile[1], some(self.drawn).pdf(points), level))
         else:
@@ -121,7 +126,9 @@ class Fit(BaseFit):
 
     def _arc_masses(self, edges: Array, level: float) -> list[Estimate]:
         values, drawn = (np.diff(d.cdf(edges)).clip(0, 1) for d in (self.density, self.drawn))
-        return [estimate(value, column, level) for value, column in zip(values[0], drawn.T, strict=True)]
+        return [
+            estimate(value, column, level) for value, column in zip(values[0], drawn.T, strict=True)
+        ]
 
     def probability(self, start: float | str, end: float | str, level: float = 0.95) -> Estimate:
         """The mass from `start` upwards to `end`, across zero if need be. A full turn gives 1."""
@@ -144,16 +151,22 @@ class Fit(BaseFit):
         """The shortest arcs that together hold `level` of the estimate's mass."""
         check_level(level)
         ends = self.axis.from_radians(np.array(self.shape.highest_arcs(level)))
-        return [Arc(*(a if a[1] - a[0] >= self.axis.period else self.axis.wrap(a)).tolist()) for a in ends]
+        return [
+            Arc(*(a if a[1] - a[0] >= self.axis.period else self.axis.wrap(a)).tolist())
+            for a in ends
+        ]
 
     def activity_level(self, level: float = 0.95) -> Estimate:
-        """The mean density over its peak: the share of time active, if all are active at the peak."""
+        """The mean density over its peak: the share of time active, if all are at the peak."""
         peaks = np.maximum(TAU * self._profile[1].max(axis=1), 1)
         return estimate(1 / max(TAU * self.shape.values.max(), 1), 1 / peaks, level)
 
     def peak_to_trough(self, level: float = 0.95) -> Estimate:
         """The density's highest value over its lowest."""
-        value, drawn = (v.max(axis=-1) / np.maximum(v.min(axis=-1), 1e-100) for v in (self.shape.values, self._profile[1]))
+        value, drawn = (
+            v.max(axis=-1) / np.maximum(v.min(axis=-1), 1e-100)
+            for v in (self.shape.values, self._profile[1])
+        )
         return estimate(value, drawn, level)
 
     def table(self, points: int = 360, level: float = 0.95) -> dict[str, Array]:
@@ -167,9 +180,13 @@ class Fit(BaseFit):
     def degree_probabilities(self) -> dict[int, float]:
         """The posterior of the degree, where the prior has just one."""
         if "degree" not in self.result.traces:
-            raise AttributeError(f"This fit ({self.result.method}) has no posterior for one degree.")
+            raise AttributeError(
+                f"This fit ({self.result.method}) has no posterior for one degree."
+            )
         degrees, counts = np.unique(self.result.traces["degree"], return_counts=True)
-        return dict(zip(degrees.astype(int).tolist(), (counts / counts.sum()).tolist(), strict=True))
+        return dict(
+            zip(degrees.astype(int).tolist(), (counts / counts.sum()).tolist(), strict=True)
+        )
 
     def _detail(self, name: str) -> Any:
         if name not in self.result.details:

@@ -26,7 +26,9 @@ def _peaks_and_troughs(values: Array) -> tuple[Integers, Integers]:
 
     def weakness(index: int) -> float:
         sill = max(closed[troughs[index]], closed[troughs[index + 1]])
-        excess = np.maximum(closed[troughs[index] : troughs[index + 1]] - sill, 0).sum() * TAU / FINE
+        excess = (
+            np.maximum(closed[troughs[index] : troughs[index + 1]] - sill, 0).sum() * TAU / FINE
+        )
         return float(min((1 - sill / closed[peaks[index]]) / LEAST_DIP, excess / LEAST_EXCESS))
 
     scores = [weakness(index) for index in range(len(peaks))]
@@ -35,7 +37,9 @@ def _peaks_and_troughs(values: Array) -> tuple[Integers, Integers]:
         if len(peaks) == 1:
             return np.array([], np.int64), np.array([], np.int64)
         # Fill in the shallower trough, and keep the higher of the two peaks that it parted.
-        sill = max([t for t in (index, index + 1) if 0 < t < len(peaks)], key=lambda t: closed[troughs[t]])
+        sill = max(
+            [t for t in (index, index + 1) if 0 < t < len(peaks)], key=lambda t: closed[troughs[t]]
+        )
         del troughs[sill], scores[sill], peaks[min(sill - 1, sill, key=lambda p: closed[peaks[p]])]
         scores[sill - 1] = weakness(sill - 1)
     return np.array(peaks, np.int64) + start, np.array(troughs, np.int64) + start
@@ -59,7 +63,9 @@ def find_modes(shape: Shape, nodes: Array, draws: Array, axis: Axis, level: floa
     masses = np.diff(shape.density.cdf(troughs * TAU / FINE)[0])
     modes = []
     for peak, left, right, mass in zip(peaks, troughs, troughs[1:], masses, strict=False):
-        first, top, last = (np.abs(laps - index * TAU / FINE).argmin() for index in (left, peak, right))
+        first, top, last = (
+            np.abs(laps - index * TAU / FINE).argmin() for index in (left, peak, right)
+        )
         basin = np.arange(first - 1, last + 2)
         values = draws.take(basin, axis=1, mode="wrap")
         has_mode = values[:, top - basin[0]] > REAL_RISE * np.maximum(values[:, 1], values[:, -2])
@@ -67,5 +73,7 @@ def find_modes(shape: Shape, nodes: Array, draws: Array, axis: Axis, level: floa
         summit = summits(around * TAU / FINE, shape.values.take(around, mode="wrap")[None])[0]
         drawn = summits(laps[basin], values[has_mode] if has_mode.sum() >= 20 else values)
         height = float(shape.values[peak % FINE] * axis.scale)
-        modes.append(Mode(location(axis, summit, drawn, level), float(has_mode.mean()), height, float(mass)))
+        modes.append(
+            Mode(location(axis, summit, drawn, level), float(has_mode.mean()), height, float(mass))
+        )
     return sorted(modes, key=lambda mode: -mode.density)

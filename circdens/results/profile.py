@@ -42,7 +42,7 @@ class Shape:
         effort = 1 / FINE + self.values / self.values.sum() + steepness / max(steepness.sum(), 2)
         cumulative = np.append(0, effort.cumsum())
         places = np.arange(count) * cumulative[-1] / count
-        return np.interp(places, cumulative, np.linspace(0, TAU, FINE + 1))
+        return np.asarray(np.interp(places, cumulative, np.linspace(0, TAU, FINE + 1)))
 
     def highest_arcs(self, level: float) -> list[tuple[float, float]]:
         """The shortest set of arcs that holds this much mass, the one with the top peak first."""

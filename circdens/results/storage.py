@@ -13,7 +13,14 @@ import numpy as np
 from circdens.data.angles import Angles
 from circdens.data.lattice import Lattice
 from circdens.data.units import Axis, Unit
-from circdens.densities import Densities, FourierSeries, KernelTable, Mixtures, Tabulated, TorusMixtures
+from circdens.densities import (
+    Densities,
+    FourierSeries,
+    KernelTable,
+    Mixtures,
+    Tabulated,
+    TorusMixtures,
+)
 from circdens.densities.mixtures import ROW
 from circdens.diagnostics import Diagnostics
 from circdens.errors import InputError
@@ -42,7 +49,7 @@ def _pack(name: str, densities: Densities, arrays: dict[str, Any]) -> str:
         # Rows above the highest in use are dropped.
         rows = slice(int(np.ceil(densities.atoms[:, ROW::2].max(initial=0))) + 1)
         parts = {"curves": densities.table.curves[:, rows], "knees": densities.table.knees[rows]}
-        parts |= {"atoms": densities.atoms, "starts": densities.starts}  # type: ignore[dict-item]
+        parts |= {"atoms": densities.atoms, "starts": densities.starts}
     elif isinstance(densities, FourierSeries | Tabulated):
         parts = attrs.asdict(densities, recurse=False)
     else:
@@ -58,7 +65,9 @@ def _unpack(name: str, kind: str, arrays: Mapping[str, Any]) -> Callable[[], Den
     parts = {key.split("/")[1]: arrays[key] for key in arrays if key.startswith(f"{name}/")}
     if not issubclass(_KINDS[kind], Mixtures):
         return ready(_KINDS[kind](**parts))
-    curves, knees, atoms = (np.ascontiguousarray(parts[p], float) for p in ("curves", "knees", "atoms"))
+    curves, knees, atoms = (
+        np.ascontiguousarray(parts[p], float) for p in ("curves", "knees", "atoms")
+    )
     starts = np.ascontiguousarray(parts["starts"], np.int64)
     mixtures = _KINDS[kind](KernelTable(curves, knees), atoms, starts, resolve_backend())
     mixtures.check()
@@ -94,7 +103,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     with open(path, "rb") as file:  # noqa: PTH123
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:  # type: ignore[union-attr]
+                entries = zipfile.ZipFile(file).infolist()
+                if sum(entry.file_size for entry in entries) > MAX_BYTES:
                     raise InputError(f"{path} unpacks to over {MAX_BYTES // 2**30} GiB.")
                 header = json.loads(archive["header"].item())
                 if header["format"] != FORMAT:
@@ -107,7 +117,16 @@ def load(path: str | os.PathLike[str]) -> Any:
                 return _rebuild(header, dict(archive))
         except InputError:
             raise
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            OSError,
+            LookupError,
+            RuntimeError,
+            TypeError,
+            ValueError,
+        ) as error:
             raise InputError(f"{path} is damaged, or is not a fit saved by circdens.") from error
 
 
@@ -126,7 +145,9 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Any]) -> BaseFit:
         draws=header["draws"] and _unpack("draws", header["draws"], arrays),
         log_bayes_factor=evidence and ready(tuple(evidence)),
         diagnostics=header["diagnostics"] and Diagnostics(**header["diagnostics"]),
-        traces={key.removeprefix("traces/"): arrays[key] for key in arrays if key.startswith("traces/")},
+        traces={
+            key.removeprefix("traces/"): arrays[key] for key in arrays if key.startswith("traces/")
+        },
         warnings=tuple(header["warnings"]),
         **{name: header[name] for name in _RESULT_FIELDS},
     )

@@ -68,7 +68,9 @@ def add_uniformity(report: Report, found: Uniformity) -> None:
     grade = "very strong" if size > 5 else "strong" if size > 3 else "positive" if size > 1 else ""
     verdict = f"{grade} evidence {side} uniformity" if grade else "no clear evidence either way"
     error = f"Monte Carlo error {found.error:.2g}"
-    report.rows.append(("Log Bayes factor", f"{found.log_bayes_factor:.2f}", "", f"{verdict}; {error}"))
+    report.rows.append(
+        ("Log Bayes factor", f"{found.log_bayes_factor:.2f}", "", f"{verdict}; {error}")
+    )
     report.figures["uniformity"] = attrs.asdict(found)
 
 
@@ -136,7 +138,11 @@ def describe(fit: "Fit", level: float) -> Report:
     report, axis = begin_report(fit, level), fit.axis
     if fit.result.draws is None:
         return report
-    direction, length, modes = fit.mean_direction(level), fit.resultant_length(level), fit.modes(level)
+    direction, length, modes = (
+        fit.mean_direction(level),
+        fit.resultant_length(level),
+        fit.modes(level),
+    )
     activity, ratio = fit.activity_level(level), fit.peak_to_trough(level)
     report.figures |= {
         "mean_direction": attrs.asdict(direction),

@@ -44,7 +44,9 @@ class TorusFit(BaseFit):
         """Random pairs from the estimate."""
         check_count(n, "n", 0, 10**7)
         radians = self._both[0].sample(n, np.random.default_rng(rng))[0]
-        return np.column_stack([a.wrap(a.from_radians(r)) for a, r in zip(self.data.axes, radians.T, strict=True)])
+        return np.column_stack(
+            [a.wrap(a.from_radians(r)) for a, r in zip(self.data.axes, radians.T, strict=True)]
+        )
 
     def _circular(self, axis: int, draws: Densities, method: str, *, has_data: bool) -> Fit:
         result = attrs.evolve(
@@ -115,7 +117,9 @@ class TorusFit(BaseFit):
 
         def of(densities: TorusMixtures) -> Array:
             orders = [(1, -1), (1, 1), (2, 0), (0, 2)]
-            with_, against, first, second = (np.abs(densities.joint_moment(*o)) ** 2 for o in orders)
+            with_, against, first, second = (
+                np.abs(densities.joint_moment(*o)) ** 2 for o in orders
+            )
             return np.asarray((with_ - against) / np.sqrt((1 - first) * (1 - second)))
 
         return estimate(of(self._both[0])[0], of(self._both[1]), level)
@@ -154,7 +158,9 @@ class TorusFit(BaseFit):
         report.add_number("Mutual information", information, "nats")
         for number, mode in enumerate(modes[:8], 1):
             remark = f"real with probability {mode.probability:.2f}; {mode.mass:.0%} of the mass"
-            report.add_location(f"Mode {number}, first angle", self.data.axes[0], mode.location[0], remark)
+            report.add_location(
+                f"Mode {number}, first angle", self.data.axes[0], mode.location[0], remark
+            )
             report.add_location("        second angle", self.data.axes[1], mode.location[1])
         return report
 

@@ -71,11 +71,16 @@ def _summit_on(axis: int, nodes: list[Array], values: Array, best: Integers) -> 
     return found
 
 
-def find_torus_modes(grid: Grid, drawn: Grid, axes: tuple[Axis, ...], level: float) -> list[TorusMode]:
+def find_torus_modes(
+    grid: Grid, drawn: Grid, axes: tuple[Axis, ...], level: float
+) -> list[TorusMode]:
     (nodes, values), (coarse_nodes, draws) = grid, drawn
     areas = np.outer(*map(quadrature_weights, nodes)).ravel()
     peak, passes = _basins(values, areas)
-    gaps = [np.abs(centred(fine[:, None] - coarse)) for fine, coarse in zip(nodes, coarse_nodes, strict=True)]
+    gaps = [
+        np.abs(centred(fine[:, None] - coarse))
+        for fine, coarse in zip(nodes, coarse_nodes, strict=True)
+    ]
     coarse_peak = peak.reshape(values.shape)[np.ix_(*(gap.argmin(axis=0) for gap in gaps))].ravel()
     flat_draws, modes = draws.reshape(len(draws), -1), []
 

@@ -11,19 +11,38 @@ def circdens_bases() -> dict[str, type[cd.Basis]]:
 
 @cd.hookimpl
 def circdens_priors() -> dict[str, type[cd.Prior]]:
-    return {"adaptive": builtin.Adaptive, "sieve": builtin.Sieve, "dpm": builtin.DPM, "nnts": builtin.NNTS}
+    return {
+        "adaptive": builtin.Adaptive,
+        "sieve": builtin.Sieve,
+        "dpm": builtin.DPM,
+        "nnts": builtin.NNTS,
+    }
 
 
 @cd.hookimpl
 def circdens_samplers() -> dict[str, type[cd.Sampler]]:
-    return {"allocation-free": builtin.AllocationFree, "collapsed": builtin.Collapsed, "slice": builtin.Slice, "rjmcmc": builtin.ReversibleJump}
+    return {
+        "allocation-free": builtin.AllocationFree,
+        "collapsed": builtin.Collapsed,
+        "slice": builtin.Slice,
+        "rjmcmc": builtin.ReversibleJump,
+    }
 
 
 @cd.hookimpl
 def circdens_estimators() -> dict[str, type[cd.Estimator]]:
-    return {"bayes": builtin.Bayes, "nnts-aic": builtin.NNTSAIC, "nnts-bic": builtin.NNTSBIC, "kde": builtin.KDE}
+    return {
+        "bayes": builtin.Bayes,
+        "nnts-aic": builtin.NNTSAIC,
+        "nnts-bic": builtin.NNTSBIC,
+        "kde": builtin.KDE,
+    }
 
 
 @cd.hookimpl
 def circdens_backends() -> dict[str, type[cd.Backend]]:
-    return {"numba": builtin.NumbaBackend, "numpy": builtin.NumpyBackend}
+    return {
+        "numba": builtin.NumbaBackend,
+        "numpy": builtin.NumpyBackend,
+        "cupy": builtin.CupyBackend,
+    }

@@ -45,7 +45,9 @@ def _partition_sums(block_weight):
         others = part = subset ^ lowest
         while True:
             for blocks in range(count):
-                total[subset, blocks + 1] += block_weight[part | lowest] * total[others ^ part, blocks]
+                total[subset, blocks + 1] += (
+                    block_weight[part | lowest] * total[others ^ part, blocks]
+                )
             if part == 0:
                 break
             part = (part - 1) & others
@@ -121,7 +123,9 @@ def shared_degree(
         else:
             centres = np.linspace(0, TAU, 256, endpoint=False)
             chances = base(centres)
-        integrals = _subset_integrals(angles, at, kernel, degree, centres, chances / chances.sum(), step)
+        integrals = _subset_integrals(
+            angles, at, kernel, degree, centres, chances / chances.sum(), step
+        )
         parts.append(_evidence_and_joint(*integrals, process or pitman_yor(1)))
     return _summed(parts, degree_law(np.array(degrees, float)), len(angles))
 
@@ -181,6 +185,14 @@ def own_degrees_on_torus(pairs, at, law, degrees, *, process):
             even = np.full(len(centres), 1 / len(centres))
             integrals.append(_subset_integrals(angles, places, kernel, level, centres, even, 0))
         alone, with_new = (np.array(part) for part in zip(*integrals, strict=True))
-        by_axis.append(list(zip(weights[picked] @ alone, np.tensordot(weights[picked], with_new, 1), strict=True)))
-    parts = [_evidence_and_joint(a * b, c * d, process) for a, c in by_axis[0] for b, d in by_axis[1]]
+        by_axis.append(
+            list(
+                zip(
+                    weights[picked] @ alone, np.tensordot(weights[picked], with_new, 1), strict=True
+                )
+            )
+        )
+    parts = [
+        _evidence_and_joint(a * b, c * d, process) for a, c in by_axis[0] for b, d in by_axis[1]
+    ]
     return _summed(parts, np.ones(len(parts)), 2 * len(pairs))

@@ -13,7 +13,7 @@ import numba
 import numpy as np
 
 from circdens.compute import Task, bind
-from circdens.compute.kernels import vector_log
+from circdens.compute.kernels import vector_floor, vector_log
 from circdens.compute.programs import Function, globals_used, is_portable
 from circdens.progress import announce
 
@@ -40,9 +40,13 @@ def _vector_log(value: float) -> float:
     return float(np.int32(exponent) * 0.6931471805599453 + z * series)
 
 
+def _vector_floor(value: float) -> float:
+    return float(np.floor(value))
+
+
 @cache
 def _helper(function: Function) -> Function:
-    source = _vector_log if function is vector_log else function
+    source = {vector_log: _vector_log, vector_floor: _vector_floor}.get(function, function)
     inline = "inlined" in vars(function) or function.__module__ == vector_log.__module__
     options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": inline}
     compiled: Function = numba.njit(bind(source, _helper), **options)

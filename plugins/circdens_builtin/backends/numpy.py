@@ -29,7 +29,7 @@ def _interpret(task: Task) -> None:
         if isinstance(value, np.ndarray) and value.dtype.names:
             return [open_record(record) for record in value]
         if not isinstance(value, np.void):
-            return value
+            return np.asarray(value) if isinstance(value, np.ndarray) else value
         fields = SimpleNamespace(**dict(zip(value.dtype.names or (), value.item(), strict=True)))
         opened.append((value, fields))
         return fields

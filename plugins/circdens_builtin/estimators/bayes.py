@@ -37,7 +37,9 @@ class Bayes(cd.Estimator):
     basis: cd.Basis | str = "dvp"
     sampler: cd.Sampler | str | None = None
     ess: float = attrs.field(default=400, validator=between(10, MAX_ESS))
-    r_hat: float | None = attrs.field(default=None, validator=attrs.validators.optional(between(1, 2)))
+    r_hat: float | None = attrs.field(
+        default=None, validator=attrs.validators.optional(between(1, 2))
+    )
     chains: int = attrs.field(default=4, validator=between(1, 256, whole=True))
     run_length: RunLength | Literal["paper"] | None = None
 
@@ -54,7 +56,9 @@ class Bayes(cd.Estimator):
     ) -> list[cd.Result]:
         prior, basis = resolve(cd.Prior, self.prior), resolve(cd.Basis, self.basis)
         if not prior.uses_basis and self.basis != "dvp":
-            raise cd.PluginError(f"The {name_of(prior)} prior is not a mixture, so it takes no basis.")
+            raise cd.PluginError(
+                f"The {name_of(prior)} prior is not a mixture, so it takes no basis."
+            )
         models = [
             _Model(self, prior, basis, compressed(observations), backend, rng)
             for observations, rng in problems
@@ -74,7 +78,9 @@ class _Model:
     backend: cd.Backend
     rng: np.random.Generator
 
-    def sampler_for(self, observations: cd.Observations, choice: cd.Sampler | str | None) -> cd.Sampler:
+    def sampler_for(
+        self, observations: cd.Observations, choice: cd.Sampler | str | None
+    ) -> cd.Sampler:
         prior = name_of(self.prior)
         if objection := self.prior.objection(self.basis, observations):
             raise cd.PluginError(f"The {prior} prior cannot be used here: {objection}.")
@@ -93,7 +99,9 @@ class _Model:
     def start(self) -> Run:
         settings, observations = self.settings, self.observations
         sampler = self.sampler_for(observations, settings.sampler)
-        starts = zip(self.rng.spawn(settings.chains), np.linspace(1, 0, settings.chains), strict=True)
+        starts = zip(
+            self.rng.spawn(settings.chains), np.linspace(1, 0, settings.chains), strict=True
+        )
         chains = [
             sampler.start(self.prior, self.basis, observations, self.backend, rng, roughness)
             for rng, roughness in starts
@@ -132,7 +140,10 @@ class _Model:
     def can_temper(self) -> bool:
         """Whether some sampler takes the fractional counts that the evidence needs."""
         tempered = self.observations.tempered(1 / math.pi)
-        return any(not entry.factory().objection(self.prior, tempered) for entry in registry().of(cd.Sampler))
+        return any(
+            not entry.factory().objection(self.prior, tempered)
+            for entry in registry().of(cd.Sampler)
+        )
 
     def evidence(self, posterior: cd.Densities, seed: int) -> tuple[float, float]:
         rng, draws = np.random.default_rng(seed), max(round(2.5 * self.settings.ess), 400)
@@ -144,6 +155,13 @@ class _Model:
             sampler = self.sampler_for(tempered, None)
             chain = sampler.start(self.prior, self.basis, tempered, self.backend, rng, 0.7)
             thin, burn = chain.pace.thin, 50 + draws // 6
-            return Run([chain], tempered, RunLength(thin * (draws + burn), thin * burn, thin), 0, 0, math.inf)
+            return Run(
+                [chain],
+                tempered,
+                RunLength(thin * (draws + burn), thin * burn, thin),
+                0,
+                0,
+                math.inf,
+            )
 
         return log_bayes_factor(start_run, self.observations, posterior, self.backend)

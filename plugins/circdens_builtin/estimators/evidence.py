@@ -30,7 +30,9 @@ def bridge(powers: Array, log_ratios: Sequence[Array]) -> tuple[float, float]:
     def total(batches: int) -> Array:
         parts = [r[len(r) % batches :].reshape(batches, -1) for r in log_ratios]
         steps = zip(np.diff(powers) / 2, parts[:-1], parts[1:], strict=True)
-        return np.sum([_log_mean_exp(h * low) - _log_mean_exp(-h * high) for h, low, high in steps], 0)  # type: ignore[no-any-return]
+        return np.asarray(
+            np.sum([_log_mean_exp(h * low) - _log_mean_exp(-h * high) for h, low, high in steps], 0)
+        )
 
     return float(total(1)[0]), float(total(_BATCHES).std(ddof=1) / math.sqrt(_BATCHES))
 

@@ -15,7 +15,7 @@ from circdens_builtin.validators import between
 _CELLS = 2**15
 _ORDERS = np.arange(1.0, 2049)
 _MAX_CONCENTRATION = 50_000
-_STAGES = 5
+_STAGES = 7
 
 
 def _cell_counts(observations: cd.Observations) -> Array:
@@ -25,7 +25,9 @@ def _cell_counts(observations: cd.Observations) -> Array:
         cell = np.rint(sites.nodes * (_CELLS / TAU)).astype(np.int64) % _CELLS
         return np.bincount(cell, observations.counts, _CELLS)
     turns, edges = np.divmod((np.arange(_CELLS + 1) - 0.5) * TAU / _CELLS - sites.nodes[0], TAU)
-    cumulative = np.interp(edges + sites.nodes[0], sites.nodes, np.append(0, observations.counts.cumsum()))
+    cumulative = np.interp(
+        edges + sites.nodes[0], sites.nodes, np.append(0, observations.counts.cumsum())
+    )
     return np.asarray(np.diff(cumulative + turns * observations.size).clip(0))
 
 
@@ -42,7 +44,9 @@ def plug_in_variance(power: Array, size: float, least: float) -> float:
 
     def roughness(derivative: int, variance: Array) -> Array:
         decay = np.exp(-np.minimum(np.outer(variance, orders**2), 700))
-        return np.asarray(decay @ (orders ** (2 * derivative) * power[: len(orders)]) / math.pi + 1e-100)
+        return np.asarray(
+            decay @ (orders ** (2 * derivative) * power[: len(orders)]) / math.pi + 1e-100
+        )
 
     pilot = trial
     for order in range(_STAGES - 1, 1, -1):
@@ -82,7 +86,9 @@ class KDE(cd.Estimator):
         spectrum = np.fft.rfft(counts / counts.sum())
         if concentration is None:
             least = max(1 / _MAX_CONCENTRATION, (observations.sites.resolution / 3) ** 2)
-            concentration = 1 / plug_in_variance(np.abs(spectrum[1:]) ** 2, observations.size, least)
+            concentration = 1 / plug_in_variance(
+                np.abs(spectrum[1:]) ** 2, observations.size, least
+            )
         nodes = 2 ** int(np.clip(math.log2(200 * math.sqrt(concentration + 1)), 9, 13))
         draws = partial(self._bootstrap, counts, concentration, nodes, int(rng.integers(2**63)))
         return cd.Result(
@@ -93,7 +99,9 @@ class KDE(cd.Estimator):
             details={"concentration": float(concentration)},
         )
 
-    def _bootstrap(self, counts: Array, concentration: float, nodes: int, seed: int) -> cd.Densities:
+    def _bootstrap(
+        self, counts: Array, concentration: float, nodes: int, seed: int
+    ) -> cd.Densities:
         group = _CELLS // nodes
         coarse = np.roll(counts, group // 2).reshape(nodes, group).sum(axis=1)
         drawn = resampled_counts(coarse, self.resamples, seed)

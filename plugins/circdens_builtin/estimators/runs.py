@@ -17,12 +17,11 @@ from circdens_builtin.validators import between
 
 MAX_DRAWS = 1_000_000
 _WARM_UP_SHARE = 0.15
-_SECONDS_PER_STRETCH = 0.25
 
 
 @attrs.frozen
 class RunLength:
-    """A fixed number of sweeps for each chain: `burn` of them dropped, then every `thin`-th kept."""
+    """A fixed number of sweeps for each chain: `burn` are dropped, then every `thin`-th kept."""
 
     sweeps: int = attrs.field(validator=between(1, 10**10, whole=True))
     burn: int = attrs.field(default=0, validator=between(0, whole=True))
@@ -30,7 +29,9 @@ class RunLength:
 
     def __attrs_post_init__(self) -> None:
         if not 8 <= self.draws <= MAX_DRAWS:
-            raise cd.InputError(f"A run must keep from 8 to {MAX_DRAWS:,} draws, not {self.draws:,}.")
+            raise cd.InputError(
+                f"A run must keep from 8 to {MAX_DRAWS:,} draws, not {self.draws:,}."
+            )
 
     @property
     def draws(self) -> int:
@@ -98,7 +99,9 @@ class Run:
         r_hat, ess, draws = float(r_hats.max()), float(sizes.min()), values.shape[1]
         converged = r_hat <= self.r_hat_limit and ess >= self.ess
         if converged or self._sweeps >= self.max_sweeps:
-            self.diagnostics = cd.Diagnostics(r_hat, ess, converged, len(values), draws, self._sweeps)
+            self.diagnostics = cd.Diagnostics(
+                r_hat, ess, converged, len(values), draws, self._sweeps
+            )
             self.chains = []  # Their working space is large.
         else:
             self._extend(max(self.ess / ess, (r_hat - 1) / (self.r_hat_limit - 1)), draws)
@@ -120,14 +123,14 @@ def drive(runs: Iterator[Run], count: int, backend: cd.Backend, progress: Progre
     """Finish the runs. How the work is cut into stretches has no effect on the draws."""
     started: list[Run] = []
     active: list[Run] = []
-    most_sweeps = 256
+    most_sweeps = round(1000 * backend.stretch_seconds)
     while len(started) < count or active:
         fresh = list(islice(runs, backend.batch_size - len(active)))
         started += fresh
         active += fresh
         clock = time.perf_counter()
         backend.run([task for run in active for task in run.tasks(most_sweeps)])
-        speed_up = _SECONDS_PER_STRETCH / (time.perf_counter() - clock + 1e-6)
+        speed_up = backend.stretch_seconds / (time.perf_counter() - clock + 1e-6)
         most_sweeps = min(max(int(most_sweeps * min(speed_up, 16)), 8), 100_000)
         backend.host.map(Run.absorb, active)
         active = [run for run in active if run.diagnostics is None]

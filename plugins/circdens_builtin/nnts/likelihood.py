@@ -43,9 +43,13 @@ class NNTSAIC(cd.Estimator):
     ) -> cd.Result:
         observations = observations.evened()
         is_huge = len(observations.counts) * (2 * self._top + 1) > _MOST_FEATURE_VALUES
-        (problem,) = solve([compressed(observations) if is_huge else observations], self._top, backend.host)
+        (problem,) = solve(
+            [compressed(observations) if is_huge else observations], self._top, backend.host
+        )
         sites, size = observations.sites, observations.size
-        of_uniform = observations.counts @ np.log(sites.uniform) if sites.binned else -size * math.log(TAU)
+        of_uniform = (
+            observations.counts @ np.log(sites.uniform) if sites.binned else -size * math.log(TAU)
+        )
         criteria = _criteria(problem.best_log_ratio + of_uniform, size)
         degree = self._chosen(criteria)
         how = "fixed" if self.degree is not None else f"by {self.criterion.upper()}"
@@ -67,15 +71,21 @@ class NNTSAIC(cd.Estimator):
     def _chosen(self, criteria: dict[str, Array]) -> int:
         return int(criteria[self.criterion].argmin()) if self.degree is None else self.degree
 
-    def _bootstrap(self, observations: cd.Observations, backend: cd.Backend, seed: int) -> cd.Densities:
+    def _bootstrap(
+        self, observations: cd.Observations, backend: cd.Backend, seed: int
+    ) -> cd.Densities:
         def best(problem: Problem) -> Array:
             degree = self._chosen(_criteria(problem.best_log_ratio, observations.size))
             return np.asarray(problem.best_moments[degree])
 
         binned = compressed(observations)
-        samples = list(map(binned.with_counts, resampled_counts(binned.counts, self.resamples, seed)))
+        samples = list(
+            map(binned.with_counts, resampled_counts(binned.counts, self.resamples, seed))
+        )
         batches = (samples[at : at + 500] for at in range(0, len(samples), 500))
-        return as_densities(np.array([best(p) for batch in batches for p in solve(batch, self._top, backend)]))
+        return as_densities(
+            np.array([best(p) for batch in batches for p in solve(batch, self._top, backend)])
+        )
 
 
 @attrs.frozen(kw_only=True)
@@ -88,7 +98,7 @@ class NNTSBIC(NNTSAIC):
 def _criteria(log_likelihood: Array, size: float) -> dict[str, Array]:
     degrees = np.arange(len(log_likelihood))
     return {
-        "degree": degrees,  # type: ignore[dict-item]
+        "degree": degrees,
         "log_likelihood": log_likelihood,
         "aic": 4 * degrees - 2 * log_likelihood,
         "bic": 2 * degrees * math.log(size) - 2 * log_likelihood,

@@ -51,7 +51,9 @@ def new_problem(observations: cd.Observations, degree: int) -> Problem:
     # Padding repeats the last site, with no count.
     rows = np.empty((blocks, size - 1, width))
     source = features(observations, degree)
-    rows[:-1] = source[:, : (blocks - 1) * width].reshape(size - 1, blocks - 1, width).swapaxes(0, 1)
+    rows[:-1] = (
+        source[:, : (blocks - 1) * width].reshape(size - 1, blocks - 1, width).swapaxes(0, 1)
+    )
     rows[-1] = source.take(range((blocks - 1) * width, blocks * width), axis=1, mode="clip")
     counts = np.append(observations.counts, np.zeros(blocks * width - sites)).reshape(blocks, width)
     return Problem(
@@ -92,7 +94,9 @@ def _evaluate(problem: Problem, coefficients: Complex, degree: int) -> float:
         gram(part, problem.whitened, count)
         for row in range(count):
             for column in range(row + 1):
-                curvature[row, column] = curvature[column, row] = curvature[row, column] + part[row, column]
+                curvature[row, column] = curvature[column, row] = (
+                    curvature[row, column] + part[row, column]
+                )
     return total
 
 

@@ -28,7 +28,9 @@ class NNTS(cd.Prior):
     def degree_prior(self) -> DegreePrior:
         return DegreePrior.of(self.degree_law, self.min_degree, self.max_degree)
 
-    def sample(self, count: int, *, basis: cd.Basis | str = "dvp", rng: Seed = None) -> cd.Densities:
+    def sample(
+        self, count: int, *, basis: cd.Basis | str = "dvp", rng: Seed = None
+    ) -> cd.Densities:
         rng, (degrees, chances) = np.random.default_rng(rng), self.degree_prior
         moments = np.zeros((count, 2 * self.max_degree + 1))
         for row, degree in zip(moments, rng.choice(degrees, count, p=chances), strict=True):

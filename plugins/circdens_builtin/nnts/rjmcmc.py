@@ -20,7 +20,9 @@ from circdens_builtin.nnts.moments import (
 )
 from circdens_builtin.nnts.prior import NNTS
 
-_STATE = np.dtype([("random", "u8"), ("degree", "i8"), ("observed", "f8"), ("log_posterior", "f8")])
+_STATE = np.dtype(
+    [("random", "u8"), ("degree", "i8"), ("observed", "f8"), ("log_posterior", "f8")], align=True
+)
 
 
 class _Walker(NamedTuple):
@@ -45,14 +47,17 @@ def _wander(state: Record, trial: Complex) -> None:
 
 @portable
 def _mirror(state: Record, trial: Complex) -> None:
-    """Reverse and conjugate. Density and prior are unchanged, but jumps now act on the other end."""
+    """Reverse and conjugate. Density and prior stay, but jumps now act on the other end."""
     for k in range(state.degree // 2 + 1):
-        trial[k], trial[state.degree - k] = trial[state.degree - k].conjugate(), trial[k].conjugate()
+        trial[k], trial[state.degree - k] = (
+            trial[state.degree - k].conjugate(),
+            trial[k].conjugate(),
+        )
 
 
 @portable
 def _jump_shape(state: Record, terms: int) -> float:
-    """b in the Beta(1, b) law of a new coefficient's share: the prior's, or one that keeps it small."""
+    """b in the Beta(1, b) law of a new coefficient's share: the prior's, or a larger one."""
     return float(terms + (state.observed / 8 if uniform(state) < 0.5 else 0.0))
 
 
@@ -64,7 +69,7 @@ def _log_birth_ratio(terms: int, shape: float, share: float) -> float:
 
 @portable
 def _jump(state: Record, trial: Complex, degree: int) -> float:
-    """Add or drop top coefficients, one by one, until there is this degree. Returns the log ratio."""
+    """Add or drop top coefficients, one by one, to reach this degree. Returns the log ratio."""
     log_ratio = 0.0
     for terms in range(state.degree + 1, degree + 1):
         shape = _jump_shape(state, terms)

@@ -7,6 +7,7 @@ import attrs
 import circdens as cd
 from circdens_builtin.priors.ladder import Ladder, graded_ladder
 from circdens_builtin.priors.mixture import MixturePrior, SharpnessLaw
+from circdens_builtin.priors.weights import DirichletProcess, WeightProcess
 from circdens_builtin.validators import between
 
 
@@ -16,18 +17,21 @@ class Adaptive(MixturePrior):
 
     An atom's log sharpness, about log(degree + 1/4), is Normal(mean, deviation), where
 
-        mean ~ typical + scale * Student t(4),   log deviation ~ Normal(log variety, variety_spread).
+        mean ~ typical + scale * Student t(4),
+        log deviation ~ Normal(log variety, variety_spread).
 
+    The concentration is log-normal, with median 2.
     Between two degrees an atom blends their kernels. Below degree 0 it is uniform, and it is never
     sharper than degree 50,000 or than the rounding of the data allows.
     """
 
     fits_torus: ClassVar[bool] = True
 
-    typical: float = attrs.field(default=1.8, validator=between(-5, 12))
-    scale: float = attrs.field(default=1.3, validator=between(0.01, 10))
-    variety: float = attrs.field(default=0.8, validator=between(0.01, 10))
-    variety_spread: float = attrs.field(default=0.8, validator=between(0.01, 3))
+    weights: WeightProcess = DirichletProcess(2.0, spread=1.1)
+    typical: float = attrs.field(default=2.2, validator=between(-5, 12))
+    scale: float = attrs.field(default=1.0, validator=between(0.01, 10))
+    variety: float = attrs.field(default=1.0, validator=between(0.01, 10))
+    variety_spread: float = attrs.field(default=0.5, validator=between(0.01, 3))
 
     def ladder(self, basis: cd.Basis) -> Ladder:
         return graded_ladder(basis)

@@ -1,7 +1,7 @@
 """The kernels that a prior can use, from the flattest to the sharpest, as tables."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import cached_property, lru_cache, partial
 
 import attrs
@@ -69,14 +69,20 @@ class Ladder:
         return max(ripples, default=0.0) < 1e-3
 
 
+def _can_hash(value: object) -> bool:
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True
+
+
 def _remembered(build: Callable[..., Ladder]) -> Callable[..., Ladder]:
     """Keep the ladders of frozen bases. Any other basis may have changed since it was last seen."""
     cached = lru_cache(maxsize=8)(build)
 
     def get(basis: cd.Basis, *settings: object) -> Ladder:
-        by_value = isinstance(basis, Hashable) and type(basis).__hash__ is not object.__hash__
-        if by_value and attrs.has(type(basis)):
-            by_value = all(isinstance(v, Hashable) for v in attrs.astuple(basis, recurse=False))
+        by_value = type(basis).__hash__ is not object.__hash__ and _can_hash(basis)
         return (cached if by_value else build)(basis, *settings)
 
     return get

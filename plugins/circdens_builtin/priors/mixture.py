@@ -1,6 +1,7 @@
 """Priors under which the density is an infinite mixture of a basis's kernels."""
 
 from abc import abstractmethod
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import attrs
@@ -13,6 +14,8 @@ from circdens_builtin.priors.degree_law import Law, positive_weights
 from circdens_builtin.priors.ladder import Ladder
 from circdens_builtin.priors.weights import DirichletProcess, WeightProcess
 
+MAX_ATOMS = 254
+"""The most that the allocation-free sampler holds."""
 _BASE_CELLS = 4096
 _STICKS = 400
 
@@ -66,6 +69,13 @@ class MixturePrior(cd.Prior):
             )
         return super().objection(basis, observations)
 
+    def warnings(self, traces: Mapping[str, Array]) -> Iterator[str]:
+        if np.mean(traces.get("atoms", np.zeros(1)) >= MAX_ATOMS) > 0.01:
+            yield (
+                f"The mixture reached its limit of {MAX_ATOMS} atoms, so some detail may be lost. "
+                "If the values are rounded, give their resolution."
+            )
+
     def base_masses(self) -> Array:
         """The base measure of each of some equal cells, from zero."""
         if self.base_measure is None:
@@ -93,9 +103,11 @@ class MixturePrior(cd.Prior):
 
     def _sticks(self, count: int, rng: np.random.Generator) -> Array:
         process, opened = self.weight_process, np.arange(1, _STICKS + 1)
-        rest = np.tile([process.open(opened[k : k + 1], k + 1)[0] for k in range(_STICKS)], (count, 1))
+        rest = np.tile(
+            [process.open(opened[k : k + 1], k + 1)[0] for k in range(_STICKS)], (count, 1)
+        )
         if isinstance(process, DirichletProcess):
-            rest = rest * rng.lognormal(0, process.spread, (count, 1))
+            rest[:] = process.draw_concentrations(count, rng)[:, None]
         shares = rng.beta(process.join(opened[:1]), np.maximum(rest, 1e-300))
         left = np.cumprod(1 - shares, axis=1)
         return -np.diff(left, prepend=1.0)

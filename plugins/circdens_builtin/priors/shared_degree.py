@@ -1,6 +1,6 @@
 """The paper's two priors, in which all atoms share one degree."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 import attrs
@@ -44,8 +44,9 @@ class DPM(MixturePrior):
     def degrees(self) -> Array:
         return self.degree_prior.probabilities
 
-    def warnings(self, traces: Mapping[str, Array]) -> Iterable[str]:
-        return self.degree_prior.warnings(traces["degree"])
+    def warnings(self, traces: Mapping[str, Array]) -> Iterator[str]:
+        yield from self.degree_prior.warnings(traces["degree"])
+        yield from super().warnings(traces)
 
 
 @attrs.frozen(kw_only=True)

@@ -8,6 +8,8 @@ import numpy as np
 from circdens.arrays import Array, Integers
 from circdens_builtin.validators import between
 
+MAX_CONCENTRATION = 20
+
 
 class WeightProcess(ABC):
     """A law for the masses, given by how it seats one more observation.
@@ -30,11 +32,17 @@ class DirichletProcess(WeightProcess):
     """A higher concentration expects more atoms.
 
     With `spread` above 0 the concentration is itself unknown: log-normal, with that standard
-    deviation on the log scale.
+    deviation on the log scale, and cut off at 20.
     """
 
-    concentration: float = attrs.field(default=1.0, validator=between(0.01, 20))
+    concentration: float = attrs.field(default=1.0, validator=between(0.01, MAX_CONCENTRATION))
     spread: float = attrs.field(default=0.0, validator=between(0, 2))
+
+    def draw_concentrations(self, count: int, rng: np.random.Generator) -> Array:
+        drawn = self.concentration * rng.lognormal(0, self.spread, count)
+        if (too_high := drawn > MAX_CONCENTRATION).any():
+            drawn[too_high] = self.draw_concentrations(int(too_high.sum()), rng)
+        return drawn
 
     def join(self, size: Integers) -> Array:
         return size.astype(np.float64)

@@ -16,7 +16,7 @@ from circdens.compute.kernels import assign
 from circdens.compute.random import below, beta, choose, log_gamma_variate
 from circdens_builtin.priors.mixture import MixturePrior
 from circdens_builtin.priors.weights import WeightProcess
-from circdens_builtin.samplers.mixture.atoms import copy_atom, draw_shape, place
+from circdens_builtin.samplers.mixture.atoms import copy_atom, draw_shape, evaluate_all, place
 from circdens_builtin.samplers.mixture.chain import (
     MixtureChain,
     Output,
@@ -125,6 +125,7 @@ def _record(chain: Mixture, seating: Seating, weights: Weights, output: Output, 
 
 @portable
 def _advance(chain: Mixture, seating: Seating, weights: Weights, output: Output, thin: int) -> None:
+    evaluate_all(chain)
     for draw in range(len(output.parameters)):
         for _ in range(thin):
             update_atoms(chain, seating)
@@ -156,7 +157,7 @@ class Collapsed(cd.Sampler):
     ) -> cd.Chain:
         prior = cast(MixturePrior, prior)
         ladder = prior.ladder(basis)
-        mixture = new_mixture(prior, ladder, observations, rng, SLOTS)
+        mixture = new_mixture(prior, ladder, observations, rng)
         scatter_atoms(mixture, observations, rng, roughness)
         seating = seat_with_nearest(mixture, observations)
         mixture.state["atoms"] += _EMPTY_ATOMS

@@ -11,6 +11,7 @@ from circdens.compute import Record, array_form, portable
 from circdens.compute.random import beta, fill_uniform
 from circdens_builtin.priors.shared_degree import DPM
 from circdens_builtin.priors.weights import DirichletProcess
+from circdens_builtin.samplers.mixture.atoms import evaluate_all
 from circdens_builtin.samplers.mixture.chain import (
     MixtureChain,
     Output,
@@ -25,7 +26,7 @@ from circdens_builtin.samplers.mixture.seating import (
     seating_objection,
     update_atoms,
 )
-from circdens_builtin.samplers.mixture.state import SLOTS, Mixture, new_mixture
+from circdens_builtin.samplers.mixture.state import Mixture, new_mixture
 
 
 @portable
@@ -34,7 +35,9 @@ def _break_sticks(state: Record, seating: Seating) -> float:
     later, rest, atom = len(seating.labels), 1.0, 0
     while later:
         later -= seating.sizes[atom]
-        state.mass[atom] = rest * beta(state, 1.0 + seating.sizes[atom], state.concentration + later)
+        state.mass[atom] = rest * beta(
+            state, 1.0 + seating.sizes[atom], state.concentration + later
+        )
         rest -= state.mass[atom]
         atom += 1
     state.atoms = atom
@@ -73,7 +76,9 @@ def _reseat(state: Record, columns: Array, seating: Seating, slices: Array, coin
 
 
 @array_form(_reseat)
-def _reseat_at_once(state: Record, columns: Array, seating: Seating, slices: Array, coins: Array) -> None:
+def _reseat_at_once(
+    state: Record, columns: Array, seating: Seating, slices: Array, coins: Array
+) -> None:
     is_open = state.mass[: state.atoms, None] > slices
     cumulative = (columns[: state.atoms, seating.sites] * is_open).cumsum(axis=0)
     chosen = (cumulative <= coins * cumulative[-1]).sum(axis=0)
@@ -85,6 +90,7 @@ def _advance(
     chain: Mixture, seating: Seating, slices: Array, coins: Array, output: Output, thin: int
 ) -> None:
     state = chain.state
+    evaluate_all(chain)
     for draw in range(len(output.parameters)):
         for _ in range(thin):
             update_atoms(chain, seating)
@@ -131,7 +137,7 @@ class Slice(cd.Sampler):
         roughness: float,
     ) -> cd.Chain:
         ladder = cast(DPM, prior).ladder(basis)
-        mixture = new_mixture(cast(DPM, prior), ladder, observations, rng, SLOTS)
+        mixture = new_mixture(cast(DPM, prior), ladder, observations, rng)
         scatter_atoms(mixture, observations, rng, roughness)
         seating = seat_with_nearest(mixture, observations)
         extras = (seating, np.empty(len(seating.sites)), np.empty(len(seating.sites)))

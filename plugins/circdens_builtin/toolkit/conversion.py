@@ -56,8 +56,12 @@ def from_moments(moments: ArrayLike, max_degree: int = 50_000) -> DVPMixture:
                 return DVPMixture(coefficients.clip(0) / coefficients.clip(0).sum())
     reason = f"the density falls to {least:.2g}"
     if shrinkage[-1] * _WORST_CONDITION < 1:
-        reason = f"dividing out the kernel's moment of order {len(given)} would leave too few digits"
-    raise cd.InputError(f"No degree up to {max_degree:,} will do, because {reason}. Raise max_degree.")
+        reason = (
+            f"dividing out the kernel's moment of order {len(given)} would leave too few digits"
+        )
+    raise cd.InputError(
+        f"No degree up to {max_degree:,} will do, because {reason}. Raise max_degree."
+    )
 
 
 def project(density: Density, degree: int) -> DVPMixture:
@@ -67,7 +71,11 @@ def project(density: Density, degree: int) -> DVPMixture:
     pieces = size * math.ceil(4096 / size)
     nodes, weights = np.polynomial.legendre.leggauss(4)
     angles = circle_grid(pieces)[:, None] + (nodes + 1) * math.pi / pieces - math.pi / size
-    masses = (np.reshape(density(wrap(angles.ravel())), angles.shape) @ weights).reshape(size, -1).sum(axis=1)
+    masses = (
+        (np.reshape(density(wrap(angles.ravel())), angles.shape) @ weights)
+        .reshape(size, -1)
+        .sum(axis=1)
+    )
     return DVPMixture(masses / masses.sum())
 
 

@@ -22,7 +22,9 @@ _REACH = 12
 
 def check_degree(degree: int) -> None:
     if not (isinstance(degree, int | np.integer) and 0 <= degree <= MAX_DEGREE):
-        raise cd.InputError(f"A degree must be a whole number from 0 to {MAX_DEGREE:,}, not {degree!r}.")
+        raise cd.InputError(
+            f"A degree must be a whole number from 0 to {MAX_DEGREE:,}, not {degree!r}."
+        )
 
 
 def _log_moment_steps(degree: int, count: int) -> Array:
@@ -34,7 +36,7 @@ def kernel_moments(degree: int) -> Array:
     """Equation (2.2): binom(2n, n - p) / binom(2n, n) for p = 0, ..., n."""
     check_degree(degree)
     logs = np.append(0.0, _log_moment_steps(degree, degree).cumsum())
-    return np.exp(logs, out=np.zeros(degree + 1), where=logs > -700)
+    return np.asarray(np.exp(logs, out=np.zeros(degree + 1), where=logs > -700))
 
 
 def _as_coefficients(values: ArrayLike) -> Array:
@@ -48,7 +50,7 @@ def _as_coefficients(values: ArrayLike) -> Array:
 
 @attrs.frozen(eq=False)
 class DVPMixture:
-    """The density that gives weight `coefficients[j]` to the member centred on 2 pi j / (2n + 1)."""
+    """The density with weight `coefficients[j]` on the member centred on 2 pi j / (2n + 1)."""
 
     coefficients: Array = attrs.field(converter=_as_coefficients)
 
@@ -67,10 +69,12 @@ class DVPMixture:
         return min(self.degree, math.ceil(_REACH * math.sqrt(2 * self.degree) / math.pi))
 
     def _by_window(self, x: Array, half: int, reduce: Callable[[Integers, Array], Array]) -> Array:
-        """Apply `reduce` to the unwrapped numbers of the members near each angle, and its offsets."""
+        """Apply `reduce` to the unwrapped indices of members near each angle, and the offsets."""
         spacing, parts = TAU / len(self.coefficients), []
         for part in np.array_split(x, len(x) * (2 * half + 1) // _VALUES_AT_ONCE + 1):
-            members = np.floor(part / spacing + 0.5).astype(np.int64)[:, None] + np.arange(-half, half + 1)
+            members = np.floor(part / spacing + 0.5).astype(np.int64)[:, None] + np.arange(
+                -half, half + 1
+            )
             parts.append(reduce(members, part[:, None] - members * spacing))
         return np.concatenate(parts)
 
@@ -81,13 +85,17 @@ class DVPMixture:
         def total(members: Integers, offsets: Array) -> Array:
             with np.errstate(divide="ignore"):
                 log_weights = np.log(self.coefficients.take(members, mode="wrap"))
-            return np.asarray(logsumexp(log_weights + DVP().log_kernel(offsets, self.degree), axis=1))
+            return np.asarray(
+                logsumexp(log_weights + DVP().log_kernel(offsets, self.degree), axis=1)
+            )
 
         angles = _finite(x)
         values = self._by_window(centred(angles.ravel()), self._half_window, total)
         doubtful = values < log_peak(self.degree) - _REACH**2 / 2 + 36
         if self._half_window < self.degree and doubtful.any():
-            values[doubtful] = self._by_window(centred(angles.ravel()[doubtful]), self.degree, total)
+            values[doubtful] = self._by_window(
+                centred(angles.ravel()[doubtful]), self.degree, total
+            )
         return values.reshape(angles.shape)[()]
 
     def pdf(self, x: ArrayLike) -> Array:
@@ -117,9 +125,13 @@ class DVPMixture:
         q = np.asarray(q, dtype=np.float64)
         inside = (q > 0) & (q < 1)
         angles = np.where((q == 0) | (q == 1), q * TAU, np.nan)
-        found = find_root(lambda x, q: self.cdf(x) - q, (0.0, TAU), args=(q[inside],), tolerances={"xatol": 1e-14})
-        angles[inside] = found.x
+        if inside.any():
+            bracket = np.zeros(inside.sum()), np.full(inside.sum(), TAU)
+            angles[inside] = find_root(self._excess, bracket, args=(q[inside],)).x
         return angles[()]
+
+    def _excess(self, x: Array, q: Array) -> Array:
+        return np.asarray(self.cdf(x) - q)
 
     def sample(self, n: int, rng: Seed = None) -> Array:
         """Theorem 2.1, with the arccosine written as an arcsine, which keeps its digits."""
@@ -161,7 +173,7 @@ class DVPMixture:
         return float(np.abs(np.roll(values, -1) - values).sum())
 
     def is_unimodal(self) -> bool:
-        """Whether the density itself is periodically unimodal. It may be, though its coefficients are not."""
+        """Whether the density is periodically unimodal. It may be when its coefficients are not."""
         values = self._on_fine_grid()
         return is_periodically_unimodal(values, tolerance=1e-14 * values.max())
 

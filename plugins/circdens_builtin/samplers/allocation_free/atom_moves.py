@@ -96,5 +96,4 @@ def death(state: Record) -> float:
     withdraw(state, victim)
     state.mass[heir] += state.mass[victim]
     appeal += math.sqrt(state.mass[heir])
-    log_proposal = _log_birth_density(state, victim, state.mass[heir], appeal, state.atoms - 1)
-    return log_proposal
+    return _log_birth_density(state, victim, state.mass[heir], appeal, state.atoms - 1)

@@ -7,13 +7,13 @@ import numpy as np
 from circdens.compute import Record, portable
 from circdens.compute.random import accepts, below, stride, uniform
 from circdens_builtin.priors.ladder import LEVEL
+from circdens_builtin.priors.weights import MAX_CONCENTRATION
 from circdens_builtin.samplers.allocation_free.proposal import begin, decide, information, revise
 from circdens_builtin.samplers.mixture.atoms import log_normal_density
 from circdens_builtin.samplers.mixture.levels import log_hyperprior, nearby_rung
 from circdens_builtin.samplers.mixture.state import Mixture
 
 _EULER = float(np.euler_gamma)
-_MAX_CONCENTRATION = 20.0
 
 
 @portable
@@ -88,7 +88,7 @@ def change_concentration(state: Record) -> None:
     step = 2 / math.sqrt(state.atoms + state.concentration_spread**-2)
     proposed = state.concentration * math.exp(step * stride(state))
     for atom in range(state.atoms):
-        if state.mass[atom] < state.dust / proposed or proposed > _MAX_CONCENTRATION:
+        if state.mass[atom] < state.dust / proposed or proposed > MAX_CONCENTRATION:
             return
     log_ratio = _log_concentration_posterior(state, proposed)
     if accepts(state, log_ratio - _log_concentration_posterior(state, state.concentration)):

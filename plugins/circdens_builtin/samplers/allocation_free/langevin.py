@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circdens.arrays import Array, Integers
-from circdens.compute import Record, portable
+from circdens.compute import Record, portable, scratch
 from circdens.compute.kernels import accumulate, assign, divide, dot, fill, multiply, scaled_gap
 from circdens.compute.linear_algebra import (
     add_transposed_product,
@@ -33,9 +33,8 @@ from circdens_builtin.samplers.allocation_free.proposal import (
 )
 from circdens_builtin.samplers.mixture.atoms import (
     copy_atom,
-    fill_column,
+    evaluate,
     kernel_width,
-    place,
     wrapped,
 )
 from circdens_builtin.samplers.mixture.state import Mixture
@@ -67,14 +66,14 @@ def new_curvature(counts: Array, *, used: bool) -> Curvature:
     return Curvature(
         chosen=np.zeros(size, np.int64),
         root_counts=np.sqrt(counts + 1e-12),
-        weights=np.empty_like(counts),
-        residuals=np.empty_like(counts),
-        blend=np.empty_like(counts),
-        jacobian=np.empty((size, len(counts))),
-        factors=np.empty((2, size, size)),
-        pulls=np.empty((2, size)),
-        step=np.empty(size),
-        back=np.empty(size),
+        weights=scratch(len(counts)),
+        residuals=scratch(len(counts)),
+        blend=scratch(len(counts)),
+        jacobian=scratch(size, len(counts)),
+        factors=scratch(2, size, size),
+        pulls=scratch(2, size),
+        step=scratch(size),
+        back=scratch(size),
     )
 
 
@@ -127,8 +126,7 @@ def _differentiate(chain: Mixture, work: Curvature, atoms: Integers, density: Ar
             amount = _NUDGE * _unit(state, atom, parameter)
             copy_atom(state, spare, atom)
             _nudge(state, spare, parameter, amount)
-            place(chain, spare)
-            fill_column(chain, spare)
+            evaluate(chain, spare)
             scaled_gap(rows[parameter], weight / amount, chain.columns[spare], column, work.weights)
 
 

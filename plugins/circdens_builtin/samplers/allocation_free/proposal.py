@@ -10,6 +10,7 @@ from circdens.arrays import Array
 from circdens.compute import Record, inlined, portable
 from circdens.compute.kernels import accumulate, assign, dot, log_likelihood
 from circdens.compute.random import accepts, uniform
+from circdens_builtin.priors.mixture import MAX_ATOMS
 from circdens_builtin.samplers.mixture.atoms import (
     copy_atom,
     fill_column,
@@ -97,6 +98,8 @@ def revise(state: Record, atom: int) -> int:
 def log_prior_change(chain: Mixture) -> float:
     """The log prior of the staged atoms, less that of the atoms that leave."""
     state, change, mass_ratio = chain.state, 0.0, 1.0
+    if state.atoms + state.staged_count - state.leaving_count > MAX_ATOMS:
+        return IMPOSSIBLE
     for index in range(max(state.staged_count, state.leaving_count)):
         if index < state.staged_count:
             if not state.mass[state.atoms + index] >= mass_floor(state):
@@ -152,8 +155,6 @@ def commit(chain: Mixture, new_log_likelihood: float) -> None:
         assign(chain.columns[target], 1.0, chain.columns[source])
     assign(chain.density, 1.0, chain.trial)
     state.atoms, state.log_likelihood = count, new_log_likelihood
-    if 2 * count + 4 > len(chain.columns):
-        state.overflowed = 1
 
 
 @inlined

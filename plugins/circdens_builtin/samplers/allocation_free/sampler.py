@@ -1,6 +1,5 @@
 """Set up a chain of the allocation-free sampler to suit the prior and the size of the sample."""
 
-import math
 from typing import ClassVar, cast
 
 import attrs
@@ -47,9 +46,7 @@ class AllocationFree(cd.Sampler):
         process, ladder = cast(DirichletProcess, prior.weight_process), prior.ladder(basis)
         # An atom on the floor holds an observation one time in twenty, and two almost never.
         floor = 0.05 / max(observations.size / observations.power, 100)
-        prior_atoms = process.concentration * math.exp(2 * process.spread) * -math.log(floor)
-        room = 2 * round(64 * len(observations.axes) + 1.5 * prior_atoms)
-        mixture = new_mixture(prior, ladder, observations, rng, room)
+        mixture = new_mixture(prior, ladder, observations, rng)
         state, size = mixture.state, observations.size
         # Dust stands in well for the small atoms only if they too are uniform on average.
         state["dust"] = floor * min(process.concentration, 1) / (1 if state["flat_base"] else 20)

@@ -29,7 +29,7 @@ from circdens_builtin.samplers.allocation_free.proposal import (
     refresh,
 )
 from circdens_builtin.samplers.allocation_free.tempering import Replicas, exchange
-from circdens_builtin.samplers.mixture.atoms import fill_column, place
+from circdens_builtin.samplers.mixture.atoms import evaluate_all
 from circdens_builtin.samplers.mixture.chain import Output, begin_draw, record_atom
 from circdens_builtin.samplers.mixture.levels import refresh_level_law
 from circdens_builtin.samplers.mixture.state import Mixture
@@ -59,8 +59,6 @@ def _propose(state: Record, turn: int) -> float:
 def _sweep(chain: Mixture, rounds: int) -> None:
     state = chain.state
     for turn in range(rounds * _MOVES):
-        if state.overflowed:
-            return
         log_ratio = _propose(state, turn % _MOVES)
         if log_ratio > IMPOSSIBLE:
             decide(chain, log_ratio + log_prior_change(chain))
@@ -90,14 +88,6 @@ def _record(chain: Mixture, output: Output, draw: int) -> None:
 
 
 @portable
-def _wake(chain: Mixture) -> None:
-    for atom in range(chain.state.atoms):
-        place(chain, atom)
-        fill_column(chain, atom)
-    refresh(chain)
-
-
-@portable
 def advance(
     shared: Mixture,
     replicas: Replicas,
@@ -108,7 +98,7 @@ def advance(
     thin: int,
 ) -> None:
     """Fill the output with draws. A lone replica that starts faint first warms to full power."""
-    sweeps_left = len(output.parameters) * thin
+    first_sweep, sweeps_left = shared.state.sweeps, len(output.parameters) * thin
     while sweeps_left:
         exchange(replicas, shared.state.sweeps % 2)
         for index in replicas.order:
@@ -126,14 +116,13 @@ def advance(
                 replicas.columns[index],
                 replicas.densities[index],
                 shared.trial,
-                shared.scratch,
+                shared.work,
             )
+            if shared.state.sweeps == first_sweep:
+                evaluate_all(chain)
             if shared.state.sweeps == 0:
-                _wake(chain)
+                refresh(chain)
             _sweep(chain, rounds)
-            if chain.state.overflowed:
-                shared.state.overflowed = 1
-                return
             if uniform(chain.state) < glide_chance:
                 glide(chain, curvature)
             if chain.state.power == 1:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circdens.arrays import Array, Integers
-from circdens.compute import Record, portable
+from circdens.compute import Record, portable, scratch
 from circdens.compute.random import accepts, new_stream
 from circdens_builtin.samplers.mixture.state import Mixture
 
@@ -37,8 +37,11 @@ def replicate(chain: Mixture, powers: Array, rng: np.random.Generator) -> Replic
     states = np.array([chain.state] * len(powers))
     states["power"] = powers
     states["random"] = [new_stream(rng) for _ in powers]
-    columns = np.empty((len(powers), *chain.columns.shape))
-    return Replicas(states, columns, np.empty_like(columns[:, 0]), np.arange(len(powers)))
+    columns, densities = (
+        scratch(len(powers), *chain.columns.shape),
+        np.tile(chain.density, (len(powers), 1)),
+    )
+    return Replicas(states, columns, densities, np.arange(len(powers)))
 
 
 @portable

@@ -111,7 +111,7 @@ def place(chain: Mixture, atom: int) -> None:
 @inlined
 def fill_column(chain: Mixture, atom: int) -> None:
     """The likelihood of each observation under a placed atom: a product over the axes."""
-    state, column, scratch = chain.state, chain.columns[atom], chain.scratch
+    state, column, scratch = chain.state, chain.columns[atom], chain.work
     if state.axes > 1:
         fill(column, 1.0)
     for axis in range(state.axes):
@@ -125,6 +125,19 @@ def fill_column(chain: Mixture, atom: int) -> None:
             look_up(factor, nodes, chain.table, DENSITY, row, centre, scratch[0])
         if state.axes > 1:
             multiply_gathered(column, factor, chain.members[axis])
+
+
+@portable
+def evaluate(chain: Mixture, atom: int) -> None:
+    place(chain, atom)
+    fill_column(chain, atom)
+
+
+@portable
+def evaluate_all(chain: Mixture) -> None:
+    """Columns are working space, so each task begins by filling them."""
+    for atom in range(chain.state.atoms):
+        evaluate(chain, atom)
 
 
 @portable

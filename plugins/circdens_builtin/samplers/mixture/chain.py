@@ -8,11 +8,11 @@ import numpy as np
 
 import circdens as cd
 from circdens.arrays import Array, Integers
-from circdens.compute import Record, Task, portable
+from circdens.compute import Record, Task, portable, scratch
 from circdens.compute.programs import Function
 from circdens.densities.mixtures import CENTRE, MASS, MEAN_WEIGHT, ROW
 from circdens_builtin.priors.ladder import LEVEL, Ladder
-from circdens_builtin.samplers.mixture.state import Mixture
+from circdens_builtin.samplers.mixture.state import SLOTS, Mixture
 
 RUNG, CONCENTRATION, LEVEL_MEAN, LEVEL_DEVIATION = range(4)
 
@@ -49,8 +49,7 @@ def scatter_atoms(
 ) -> None:
     """Put equal atoms on the data: a few broad ones, or many as narrow as the gaps between them."""
     state, counts = mixture.state, observations.counts
-    wanted = 2 + roughness * min(2 * math.sqrt(observations.size), 22)
-    count = min(round(wanted), len(mixture.columns) // 3)
+    count = round(2 + roughness * min(2 * math.sqrt(observations.size), 22))
     weights = counts / counts.sum() if counts.any() else None
     locations = observations.centres[rng.choice(len(counts), count, p=weights)]
     gaps = np.abs(np.angle(np.exp(1j * (locations[:, None] - locations)))).max(axis=-1)
@@ -80,10 +79,9 @@ class MixtureChain(cd.Chain):
     _output: Output = attrs.field(init=False)
 
     def task(self, draws: int, thin: int) -> Task:
-        room, axes = draws * len(self.mixture.columns), self.mixture.state["axes"]
-        self._output = Output(
-            np.empty((room, 2 + 2 * axes)), np.zeros(draws + 1, np.int64), np.empty((draws, 4))
-        )
+        starts, width = np.zeros(draws + 1, np.int64), 2 + 2 * self.mixture.state["axes"]
+        atoms = scratch(draws * SLOTS, width, rows_wanted=lambda: int(starts[-1]))
+        self._output = Output(atoms, starts, np.zeros((draws, 4)))
         return Task(self.program, (self.mixture, *self.extras, self._output, thin))
 
     def collect(self) -> cd.Block:
@@ -93,7 +91,7 @@ class MixtureChain(cd.Chain):
                 "The mixture needs more atoms than there is room for. Lower the "
                 "concentration or, if the data are rounded, give their resolution."
             )
-        traces = {"atoms": np.diff(starts).astype(np.float64)}
+        traces = {"atoms": np.diff(starts)}
         if state["shares_degree"]:
             traces["degree"] = self.ladder.degrees[parameters[:, RUNG].astype(np.int64)]
         else:
@@ -101,6 +99,6 @@ class MixtureChain(cd.Chain):
             traces["level_deviation"] = parameters[:, LEVEL_DEVIATION]
         if state["concentration_spread"]:
             traces["concentration"] = parameters[:, CONCENTRATION]
-        kept = atoms[: starts[-1]].copy()
+        kept = np.array(atoms[: starts[-1]])
         kind = cd.Mixtures if state["axes"] == 1 else cd.TorusMixtures
         return cd.Block(kind(self.ladder.table, kept, starts, self.backend), traces)

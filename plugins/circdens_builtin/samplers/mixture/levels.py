@@ -10,7 +10,9 @@ from circdens.compute.random import accepts, below, stride, uniform
 def log_hyperprior(state: Record, mean: float, deviation: float) -> float:
     """The prior density of the mean and the log deviation, up to a constant."""
     log_mean_prior = -2.5 * math.log1p(((mean - state.typical) / state.scale) ** 2 / 4)
-    return log_mean_prior - 0.5 * (math.log(deviation / state.variety) / state.variety_spread) ** 2
+    return float(
+        log_mean_prior - 0.5 * (math.log(deviation / state.variety) / state.variety_spread) ** 2
+    )
 
 
 @portable

@@ -7,7 +7,7 @@ import numpy as np
 
 import circdens as cd
 from circdens.arrays import Array, Integers
-from circdens.compute import array_form, portable
+from circdens.compute import array_form, portable, scratch
 from circdens.compute.kernels import assign, fill, log_likelihood
 from circdens.compute.random import accepts, below, stride, uniform
 from circdens_builtin.priors.ladder import LEVEL
@@ -16,10 +16,9 @@ from circdens_builtin.priors.weights import DirichletProcess
 from circdens_builtin.samplers.mixture.atoms import (
     copy_atom,
     draw_shape,
-    fill_column,
+    evaluate,
     kernel_width,
     log_shape_prior,
-    place,
     wrapped,
 )
 from circdens_builtin.samplers.mixture.levels import nearby_rung, refresh_level_law
@@ -51,13 +50,20 @@ def seating_objection(prior: cd.Prior, observations: cd.Observations) -> str | N
 
 def seat_with_nearest(mixture: Mixture, observations: cd.Observations) -> Seating:
     """Seat each observation with the nearest atom, and drop the atoms that get none."""
-    state, sites = mixture.state, np.repeat(np.arange(len(mixture.counts)), mixture.counts.astype(int))
+    state, sites = (
+        mixture.state,
+        np.repeat(np.arange(len(mixture.counts)), mixture.counts.astype(int)),
+    )
     offsets = observations.centres[:, None] - state["location"][: state["atoms"], : state["axes"]]
-    used, labels = np.unique(np.cos(offsets).sum(axis=-1).argmax(axis=1)[sites], return_inverse=True)
+    used, labels = np.unique(
+        np.cos(offsets).sum(axis=-1).argmax(axis=1)[sites], return_inverse=True
+    )
     for name in ("location", "level"):
         state[name][: len(used)] = state[name][used]
     state["atoms"] = len(used)
-    return Seating(sites, labels, np.zeros(len(mixture.columns), np.int64), np.empty_like(mixture.columns))
+    return Seating(
+        sites, labels, np.zeros(len(mixture.columns), np.int64), scratch(*mixture.columns.shape)
+    )
 
 
 @portable
@@ -79,12 +85,6 @@ def _count_seats(seating: Seating, atoms: int) -> None:
 
 
 @portable
-def evaluate(chain: Mixture, atom: int) -> None:
-    place(chain, atom)
-    fill_column(chain, atom)
-
-
-@portable
 def renew(chain: Mixture, seating: Seating, atom: int) -> None:
     """Make the atom an empty one, fresh from the prior."""
     draw_shape(chain, atom)
@@ -101,7 +101,10 @@ def _log_fit(chain: Mixture, seating: Seating, candidate: int, cluster: int) -> 
 def _step_atom(chain: Mixture, seating: Seating, atom: int, in_level: bool) -> None:
     """A symmetric step in location or level, judged on the atom's own observations."""
     state, trial = chain.state, len(chain.columns) - 1
-    axis, reach = below(state, state.axes), (1.5 + 2 * uniform(state)) / math.sqrt(seating.sizes[atom])
+    axis, reach = (
+        below(state, state.axes),
+        (1.5 + 2 * uniform(state)) / math.sqrt(seating.sizes[atom]),
+    )
     copy_atom(state, trial, atom)
     if in_level:
         state.level[trial, axis] += min(reach, 2 * state.level_deviation[axis]) * stride(state)
@@ -127,7 +130,9 @@ def _step_degree(chain: Mixture, seating: Seating) -> None:
         if seating.sizes[atom]:
             copy_atom(state, trial, atom)
             evaluate(chain, trial)
-            log_ratio += _log_fit(chain, seating, trial, atom) - _log_fit(chain, seating, atom, atom)
+            log_ratio += _log_fit(chain, seating, trial, atom) - _log_fit(
+                chain, seating, atom, atom
+            )
     if not accepts(state, log_ratio + chain.log_rung_prior[rung] - chain.log_rung_prior[old]):
         state.rung = old
         return
@@ -143,8 +148,6 @@ def update_atoms(chain: Mixture, seating: Seating) -> None:
     state = chain.state
     count_seats(seating, state.atoms)
     for atom in range(state.atoms):
-        if state.sweeps == 0:
-            evaluate(chain, atom)
         if seating.sizes[atom]:
             for step in range(1 if state.shares_degree else 2):
                 _step_atom(chain, seating, atom, step == 1)
@@ -155,4 +158,3 @@ def update_atoms(chain: Mixture, seating: Seating) -> None:
             renew(chain, seating, atom)
     for axis in range(0 if state.shares_degree else state.axes):
         refresh_level_law(state, axis)
-    state.sweeps += 1

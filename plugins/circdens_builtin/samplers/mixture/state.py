@@ -7,15 +7,15 @@ import numpy as np
 
 import circdens as cd
 from circdens.arrays import TAU, Array, Integers
-from circdens.compute import Record, new_record
+from circdens.compute import Record, new_record, scratch
 from circdens.compute.kernels import Table
 from circdens.compute.random import new_stream
 from circdens_builtin.priors.ladder import LEVEL, Ladder
-from circdens_builtin.priors.mixture import MixturePrior, SharpnessLaw
+from circdens_builtin.priors.mixture import MAX_ATOMS, MixturePrior, SharpnessLaw
 from circdens_builtin.priors.weights import DirichletProcess
 
-SLOTS = 512
-"""The most atoms that a state can hold, proposed ones included."""
+SLOTS = 2 * MAX_ATOMS + 4
+"""Room for every atom, a proposed change to each, and a few spares."""
 AXES = 2
 NARROWEST_KERNEL = 0.4
 """The least standard deviation of a kernel, as a share of the step to which data are rounded."""
@@ -24,7 +24,7 @@ STATE = np.dtype(
     [
         ("random", "u8"),
         ("sweeps", "i8"),
-        ("overflowed", "i8"),  # set if a move needed more atoms than there is room for
+        ("overflowed", "i8"),  # set if a sampler with seating ran out of slots
         # The data.
         ("axes", "i8"),
         ("node_count", "i8", AXES),
@@ -55,7 +55,8 @@ STATE = np.dtype(
         ("dust", "f8"),
         ("log_likelihood", "f8"),
         ("power", "f8"),  # of the likelihood: below 1 in a replica, or in the warm-up
-    ]
+    ],
+    align=True,
 )
 
 LOG_DENSITY, CUMULATIVE_MASS = range(2)
@@ -78,7 +79,7 @@ class Mixture(NamedTuple):
     columns: Array  # (atom, observation): each atom's likelihood
     density: Array  # the mixture's likelihood
     trial: Array
-    scratch: Array
+    work: Array
 
 
 def new_mixture(
@@ -86,7 +87,6 @@ def new_mixture(
     ladder: Ladder,
     observations: cd.Observations,
     rng: np.random.Generator,
-    slots: int,
 ) -> Mixture:
     """A chain with no atoms yet."""
     axes, width = observations.axes, len(observations.counts)
@@ -127,8 +127,8 @@ def new_mixture(
         np.array(observations.counts),
         np.zeros(0) if observations.effort is None else observations.effort,
         observations.uniform,
-        columns=np.empty((min(slots, SLOTS), width)),
+        columns=scratch(SLOTS, width),
         density=np.zeros(width),
-        trial=np.zeros(width),
-        scratch=np.zeros((3, nodes.shape[1])),
+        trial=scratch(width),
+        work=scratch(3, nodes.shape[1]),
     )
