@@ -4,12 +4,20 @@ from circdens import datasets, losses
 from circdens.api import fit, fit_many
 from circdens.data.angles import Angles
 from circdens.data.units import Unit
-from circdens.densities import Densities, FourierSeries, Mixtures, Tabulated, TorusMixtures
+from circdens.densities import (
+    Copulas,
+    Densities,
+    FourierSeries,
+    Mixtures,
+    Tabulated,
+    TorusDensities,
+    TorusMixtures,
+)
 from circdens.diagnostics import Diagnostics
 from circdens.errors import ConvergenceWarning, FitWarning, InputError, PluginError
 from circdens.hooks import hookimpl
 from circdens.interfaces import Backend, Basis, Block, Chain, Estimator, Pace, Prior, Sampler
-from circdens.observations import Observations
+from circdens.observations import Observations, Sites
 from circdens.plots import plot, plot_chains
 from circdens.registry import register, use_backend
 from circdens.result import Result
@@ -26,6 +34,7 @@ __all__ = [
     "Block",
     "Chain",
     "ConvergenceWarning",
+    "Copulas",
     "Densities",
     "Diagnostics",
     "Estimate",
@@ -42,7 +51,9 @@ __all__ = [
     "Prior",
     "Result",
     "Sampler",
+    "Sites",
     "Tabulated",
+    "TorusDensities",
     "TorusFit",
     "TorusMixtures",
     "Unit",

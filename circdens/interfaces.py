@@ -67,6 +67,12 @@ class Prior(ABC):
             return "it is for one angle at a time"
         return None
 
+    def prepared(
+        self, observations: Observations, fit: Callable[["Prior | str", Observations], Result]
+    ) -> "Prior":
+        """The prior to sample under. One that is fitted in stages calls `fit` for the earlier ones."""
+        return self
+
     def estimate(self, draws: Densities) -> Densities:
         """The point estimate from posterior draws."""
         return draws.mean()

@@ -88,6 +88,12 @@ class Observations:
         factors = [self.along(i, sites.uniform) for i, sites in enumerate(self.axes)]
         return np.asarray(np.prod(factors, axis=0))
 
+    def margin(self, axis: int) -> "Observations":
+        """One axis of data on the torus."""
+        sites = self.axes[axis]
+        counts = np.bincount(self.along(axis, np.arange(len(sites))), self.counts, len(sites))
+        return Observations((sites,), counts)
+
     def with_counts(self, counts: Array) -> Self:
         return attrs.evolve(self, counts=counts)
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from circdens.arrays import Array
-from circdens.compute.kernels import dot
+from circdens.compute.kernels import accumulate, dot, fill
 from circdens.compute.programs import array_form, portable
 
 
@@ -87,3 +87,31 @@ def add_transposed_product(out: Array, factor: Array, vector: Array, size: int) 
 @array_form(add_transposed_product)
 def _add_transposed_product(out: Array, factor: Array, vector: Array, size: int) -> None:
     out[:size] += vector[:size] @ factor[:size, :size]
+
+
+@portable
+def matrix_product(out: Array, first: Array, second: Array) -> None:
+    """The whole of first @ second."""
+    for i in range(len(out)):
+        fill(out[i], 0.0)
+        for k in range(len(second)):
+            accumulate(out[i], first[i, k], second[k])
+
+
+@array_form(matrix_product)
+def _matrix_product(out: Array, first: Array, second: Array) -> None:
+    np.matmul(first, second, out=out)
+
+
+@portable
+def transposed_product(out: Array, first: Array, second: Array) -> None:
+    """The whole of first.T @ second."""
+    for i in range(len(out)):
+        fill(out[i], 0.0)
+        for k in range(len(second)):
+            accumulate(out[i], first[k, i], second[k])
+
+
+@array_form(transposed_product)
+def _transposed_product(out: Array, first: Array, second: Array) -> None:
+    np.matmul(first.T, second, out=out)

@@ -1,10 +1,20 @@
 """Batches of densities in radians: the form in which every estimate and every draw is held."""
 
-from circdens.densities.base import Densities
+from circdens.densities.base import Densities, TorusDensities
+from circdens.densities.copulas import Copulas
 from circdens.densities.fourier import FourierSeries
 from circdens.densities.kernel_table import KernelTable
 from circdens.densities.mixtures import Mixtures
 from circdens.densities.tabulated import Tabulated
 from circdens.densities.torus import TorusMixtures
 
-__all__ = ["Densities", "FourierSeries", "KernelTable", "Mixtures", "Tabulated", "TorusMixtures"]
+__all__ = [
+    "Copulas",
+    "Densities",
+    "FourierSeries",
+    "KernelTable",
+    "Mixtures",
+    "Tabulated",
+    "TorusDensities",
+    "TorusMixtures",
+]

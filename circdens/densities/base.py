@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Self
 
+import numpy as np
+
 from circdens.arrays import AnyArray, Array, Complex, Integers
 
 
@@ -40,3 +42,29 @@ class Densities(ABC):
     @abstractmethod
     def concatenate(cls, batches: Sequence[Self]) -> Self:
         """One batch of all the densities, in order."""
+
+
+class TorusDensities(Densities):
+    """Densities per square radian. `pdf` takes points shaped (n, 2)."""
+
+    def cdf(self, angles: Array) -> Array:
+        raise TypeError("A density on the torus has no cdf. Take a marginal first.")
+
+    def moment(self, order: int) -> Complex:
+        raise TypeError("A density on the torus has no single moment. Take a marginal first.")
+
+    @abstractmethod
+    def on_grid(self, first: Array, second: Array) -> Array:
+        """The densities on a grid, shaped (density, first, second)."""
+
+    @abstractmethod
+    def marginal(self, axis: int) -> Densities:
+        """The densities of one axis."""
+
+    @abstractmethod
+    def conditional(self, axis: int, angle: float) -> Densities:
+        """The densities of the other axis, where this one has the given angle."""
+
+    @abstractmethod
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """Points from each density, shaped (density, count, 2)."""

@@ -61,4 +61,6 @@ class FourierSeries(Densities):
 
     @classmethod
     def concatenate(cls, batches: Sequence[Self]) -> Self:
-        return cls(np.concatenate([batch.moments for batch in batches]))
+        width = max(batch.moments.shape[1] for batch in batches)
+        padded = [np.pad(b.moments, [(0, 0), (0, width - b.moments.shape[1])]) for b in batches]
+        return cls(np.concatenate(padded))

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from circdens.arrays import TAU, AnyArray, Array, Complex, Integers, like, to_numpy, wrap
+from circdens.arrays import TAU, AnyArray, Array, Integers, like, to_numpy, wrap
 from circdens.compute.kernels import (
     CUMULATIVE,
     DENSITY,
@@ -16,6 +16,7 @@ from circdens.compute.kernels import (
     node_offsets,
 )
 from circdens.compute.programs import Task, portable
+from circdens.densities.base import TorusDensities
 from circdens.densities.mixtures import CENTRE, MASS, MEAN_WEIGHT, ROW, Mixtures
 
 _ATOMS_IN_MEAN = 6000
@@ -36,9 +37,7 @@ def _sum_products(
 
 
 @attrs.frozen(eq=False)
-class TorusMixtures(Mixtures):
-    """Densities per square radian, evaluated at points shaped (n, 2)."""
-
+class TorusMixtures(TorusDensities, Mixtures):
     columns: ClassVar[int] = 6
 
     def pdf(self, angles: AnyArray) -> AnyArray:
@@ -51,19 +50,6 @@ class TorusMixtures(Mixtures):
         self.backend.host.run(tasks)
         values = np.concatenate([task.arguments[0] for task in tasks], axis=1)
         return like(values + self.uniform_mass[:, None] / TAU**2, angles)
-
-    def cdf(self, angles: Array) -> Array:
-        raise TypeError("A density on the torus has no cdf. Take a marginal first.")
-
-    def moment(self, order: int) -> Complex:
-        return self.joint_moment(order, order)
-
-    def joint_moment(self, first: int, second: int) -> Complex:
-        """The mean of exp(i (first * angle one + second * angle two)) under each density."""
-        parts = self._kernels(0).moment(first) * self._kernels(1).moment(second)
-        parts *= self.atoms[:, MASS]
-        uniform = self.uniform_mass * (first == second == 0)
-        return np.asarray(self.totals(parts.real) + 1j * self.totals(parts.imag) + uniform)
 
     def marginal(self, axis: int) -> Mixtures:
         columns = [MASS, MEAN_WEIGHT, ROW + 2 * axis, CENTRE + 2 * axis]
@@ -78,7 +64,6 @@ class TorusMixtures(Mixtures):
         return attrs.evolve(marginal, starts=np.arange(len(self.atoms) + 1))
 
     def conditional(self, axis: int, angle: float) -> Mixtures:
-        """The densities of the other axis, where this one has the given angle."""
         heights, other = self._kernels(axis).pdf(np.array([angle]))[:, 0], self.marginal(1 - axis)
         masses, weights = (other.atoms[:, column] * heights for column in (MASS, MEAN_WEIGHT))
         # The mean is conditioned as a whole, so that it agrees with the joint estimate.
@@ -88,7 +73,7 @@ class TorusMixtures(Mixtures):
         return other
 
     def on_grid(self, first: Array, second: Array) -> Array:
-        """The densities on a grid, shaped (density, first, second), with the axes kept apart."""
+        """The axes are kept apart, and meet only in a matrix product."""
         left, right = (
             self._kernels(0).pdf(first) * self.atoms[:, [MASS]],
             self._kernels(1).pdf(second),
@@ -111,7 +96,6 @@ class TorusMixtures(Mixtures):
         return attrs.evolve(self, atoms=atoms, starts=np.array([0, len(atoms)]))
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """Points from each density, shaped (density, count, 2)."""
         totals = self.totals(self.atoms[:, MASS])[:, None]
         quantiles, points = rng.random((len(self), count)), rng.random((len(self), count, 2)) * TAU
         from_atom = quantiles < totals

@@ -14,6 +14,7 @@ from circdens.data.angles import Angles
 from circdens.data.lattice import Lattice
 from circdens.data.units import Axis, Unit
 from circdens.densities import (
+    Copulas,
     Densities,
     FourierSeries,
     KernelTable,
@@ -38,6 +39,7 @@ _KINDS: dict[str, type] = {
     "fourier": FourierSeries,
     "mixtures": Mixtures,
     "torus mixtures": TorusMixtures,
+    "copulas": Copulas,
 }
 _DATA_ARRAYS = ("values", "counts", "edges", "exposure")
 _RESULT_FIELDS = ("method", "interval", "details", "shows_data")
@@ -50,6 +52,10 @@ def _pack(name: str, densities: Densities, arrays: dict[str, Any]) -> str:
         rows = slice(int(np.ceil(densities.atoms[:, ROW::2].max(initial=0))) + 1)
         parts = {"curves": densities.table.curves[:, rows], "knees": densities.table.knees[rows]}
         parts |= {"atoms": densities.atoms, "starts": densities.starts}
+    elif isinstance(densities, Copulas):
+        parts = {"weights": densities.weights}
+        for side in ("first", "second"):
+            parts[side] = np.array(_pack(f"{name} {side}", getattr(densities, side), arrays))
     elif isinstance(densities, FourierSeries | Tabulated):
         parts = attrs.asdict(densities, recurse=False)
     else:
@@ -63,6 +69,8 @@ def _pack(name: str, densities: Densities, arrays: dict[str, Any]) -> str:
 
 def _unpack(name: str, kind: str, arrays: Mapping[str, Any]) -> Callable[[], Densities]:
     parts = {key.split("/")[1]: arrays[key] for key in arrays if key.startswith(f"{name}/")}
+    if kind == "copulas":
+        parts |= {s: _unpack(f"{name} {s}", parts[s].item(), arrays)() for s in ("first", "second")}
     if not issubclass(_KINDS[kind], Mixtures):
         return ready(_KINDS[kind](**parts))
     curves, knees, atoms = (

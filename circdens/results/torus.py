@@ -1,5 +1,6 @@
 """A fitted density of two angles, and the questions it answers."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -7,7 +8,7 @@ import attrs
 import numpy as np
 
 from circdens.arrays import TAU, AnyArray, Array, Seed, as_floats, namespace
-from circdens.densities import Densities, TorusMixtures
+from circdens.densities import Densities, TorusDensities
 from circdens.errors import InputError
 from circdens.result import ready
 from circdens.results.base import BaseFit
@@ -37,8 +38,8 @@ class TorusFit(BaseFit):
         return xp.stack(columns, axis=1), points.shape[:-1]
 
     @property
-    def _both(self) -> tuple[TorusMixtures, TorusMixtures]:
-        return cast(TorusMixtures, self.density), cast(TorusMixtures, self.drawn)
+    def _both(self) -> tuple[TorusDensities, TorusDensities]:
+        return cast(TorusDensities, self.density), cast(TorusDensities, self.drawn)
 
     def sample(self, n: int, rng: Seed = None) -> Array:
         """Random pairs from the estimate."""
@@ -72,7 +73,7 @@ class TorusFit(BaseFit):
         draws = self._both[1].conditional(axis, angle)
         return self._circular(1 - axis, draws, f"conditional at {value}", has_data=False)
 
-    def _gridded(self, densities: TorusMixtures, count: int) -> tuple[list[Array], Array]:
+    def _gridded(self, densities: TorusDensities, count: int) -> tuple[list[Array], Array]:
         nodes = [Shape(self._both[0].marginal(axis).mean()).nodes(count) for axis in (0, 1)]
         return nodes, densities.on_grid(*nodes)
 
@@ -84,7 +85,7 @@ class TorusFit(BaseFit):
 
     @cached_property
     def _drawn_grids(self) -> tuple[list[Array], Array]:
-        return self._gridded(cast(TorusMixtures, some(self.drawn, _GRIDDED_DRAWS)), _DRAW_NODES)
+        return self._gridded(cast(TorusDensities, some(self.drawn, _GRIDDED_DRAWS)), _DRAW_NODES)
 
     @cached_property
     def _mass_below(self) -> tuple[Array, Array]:
@@ -115,23 +116,31 @@ class TorusFit(BaseFit):
     def correlation(self, level: float = 0.95) -> Estimate:
         """The circular correlation of Fisher and Lee (1983), which needs no mean direction."""
 
-        def of(densities: TorusMixtures) -> Array:
-            orders = [(1, -1), (1, 1), (2, 0), (0, 2)]
-            with_, against, first, second = (
-                np.abs(densities.joint_moment(*o)) ** 2 for o in orders
-            )
-            return np.asarray((with_ - against) / np.sqrt((1 - first) * (1 - second)))
+        def of(nodes: list[Array], masses: Array) -> Array:
+            def squared_moment(first: int, second: int) -> Array:
+                return np.asarray(
+                    np.abs(np.exp(1j * first * nodes[0]) @ masses @ np.exp(1j * second * nodes[1]))
+                    ** 2
+                )
 
-        return estimate(of(self._both[0])[0], of(self._both[1]), level)
+            spreads = (1 - squared_moment(2, 0)) * (1 - squared_moment(0, 2))
+            return np.asarray((squared_moment(1, -1) - squared_moment(1, 1)) / np.sqrt(spreads))
+
+        return self._from_masses(of, level)
 
     def mutual_information(self, level: float = 0.95) -> Estimate:
         """In nats; 0 if the two angles are independent."""
 
-        def of(nodes: list[Array], values: Array) -> Array:
-            masses = np.outer(*map(quadrature_weights, nodes)) * values + 1e-300
-            masses /= masses.sum(axis=(-2, -1), keepdims=True)
+        def of(nodes: list[Array], masses: Array) -> Array:
             margins = masses.sum(axis=-1, keepdims=True) * masses.sum(axis=-2, keepdims=True)
             return np.asarray((masses * np.log(masses / margins)).sum(axis=(-2, -1)).clip(0))
+
+        return self._from_masses(of, level)
+
+    def _from_masses(self, figure: Callable[[list[Array], Array], Array], level: float) -> Estimate:
+        def of(nodes: list[Array], values: Array) -> Array:
+            masses = np.outer(*map(quadrature_weights, nodes)) * values + 1e-100
+            return figure(nodes, masses / masses.sum(axis=(-2, -1), keepdims=True))
 
         return estimate(float(of(*self.grid)), of(*self._drawn_grids), level)
 

@@ -134,7 +134,7 @@ class _Parts(NamedTuple):
 
 @portable
 def _exercise(parts: _Parts, shared: Array, factor: float) -> None:
-    accumulate(parts.values, factor * uniform(parts.state), shared)
+    accumulate(parts.values, factor * uniform(parts.state), shared[: len(parts.values)])
     parts.state.total = log_likelihood(parts.values, parts.values)
 
 

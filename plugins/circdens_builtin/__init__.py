@@ -4,6 +4,9 @@ from circdens_builtin.backends.cupy import CupyBackend
 from circdens_builtin.backends.numba import NumbaBackend
 from circdens_builtin.backends.numpy import NumpyBackend
 from circdens_builtin.bases.dvp import DVP
+from circdens_builtin.copula.distribution import DVPCopula
+from circdens_builtin.copula.prior import Copula
+from circdens_builtin.copula.sampler import Hamiltonian
 from circdens_builtin.estimators.bayes import Bayes
 from circdens_builtin.estimators.kde import KDE
 from circdens_builtin.estimators.runs import RunLength
@@ -17,6 +20,8 @@ from circdens_builtin.priors.weights import DirichletProcess, WeightProcess
 from circdens_builtin.samplers.allocation_free.sampler import AllocationFree
 from circdens_builtin.samplers.collapsed import Collapsed
 from circdens_builtin.samplers.slice import Slice
+from circdens_builtin.unimodal.prior import Unimodal
+from circdens_builtin.unimodal.sampler import ArcSampler
 
 __all__ = [
     "DPM",
@@ -27,10 +32,14 @@ __all__ = [
     "NNTSBIC",
     "Adaptive",
     "AllocationFree",
+    "ArcSampler",
     "Bayes",
     "Collapsed",
+    "Copula",
     "CupyBackend",
+    "DVPCopula",
     "DirichletProcess",
+    "Hamiltonian",
     "MixturePrior",
     "NumbaBackend",
     "NumpyBackend",
@@ -38,5 +47,6 @@ __all__ = [
     "RunLength",
     "Sieve",
     "Slice",
+    "Unimodal",
     "WeightProcess",
 ]

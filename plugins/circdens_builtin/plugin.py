@@ -16,6 +16,8 @@ def circdens_priors() -> dict[str, type[cd.Prior]]:
         "sieve": builtin.Sieve,
         "dpm": builtin.DPM,
         "nnts": builtin.NNTS,
+        "unimodal": builtin.Unimodal,
+        "copula": builtin.Copula,
     }
 
 
@@ -26,6 +28,8 @@ def circdens_samplers() -> dict[str, type[cd.Sampler]]:
         "collapsed": builtin.Collapsed,
         "slice": builtin.Slice,
         "rjmcmc": builtin.ReversibleJump,
+        "arcs": builtin.ArcSampler,
+        "hamiltonian": builtin.Hamiltonian,
     }
 
 

@@ -48,6 +48,16 @@ class Bayes(cd.Estimator):
     ) -> cd.Result:
         return self.estimate_many([(observations, rng)], backend, silent)[0]
 
+    def _stage(
+        self,
+        backend: cd.Backend,
+        rng: np.random.Generator,
+        prior: cd.Prior | str,
+        observations: cd.Observations,
+    ) -> cd.Result:
+        stage = attrs.evolve(self, prior=prior, sampler=None)
+        return stage.estimate(observations, backend, rng.spawn(1)[0])
+
     def estimate_many(
         self,
         problems: Sequence[tuple[cd.Observations, np.random.Generator]],
@@ -59,10 +69,12 @@ class Bayes(cd.Estimator):
             raise cd.PluginError(
                 f"The {name_of(prior)} prior is not a mixture, so it takes no basis."
             )
-        models = [
-            _Model(self, prior, basis, compressed(observations), backend, rng)
-            for observations, rng in problems
-        ]
+        models = []
+        for observations, rng in problems:
+            binned, fit_stage = compressed(observations), partial(self._stage, backend, rng)
+            models.append(
+                _Model(self, prior.prepared(binned, fit_stage), basis, binned, backend, rng)
+            )
         runs = drive((model.start() for model in models), len(models), backend, progress)
         return [model.result(run) for model, run in zip(models, runs, strict=True)]
 
@@ -130,15 +142,17 @@ class _Model:
         return cd.Result(
             density=partial(self.prior.estimate, draws),
             draws=ready(draws),
-            log_bayes_factor=evidence if self.can_temper() else None,
+            log_bayes_factor=evidence if self.has_evidence() else None,
             method=f"{name_of(self.prior)} prior{basis}, {name_of(sampler)} sampler",
             diagnostics=run.diagnostics,
             traces=traces,
             warnings=tuple(self.prior.warnings(traces)),
         )
 
-    def can_temper(self) -> bool:
-        """Whether some sampler takes the fractional counts that the evidence needs."""
+    def has_evidence(self) -> bool:
+        """It needs one angle, and a sampler that takes fractional counts."""
+        if len(self.observations.axes) > 1:
+            return False
         tempered = self.observations.tempered(1 / math.pi)
         return any(
             not entry.factory().objection(self.prior, tempered)

@@ -27,7 +27,7 @@ class Adaptive(MixturePrior):
 
     fits_torus: ClassVar[bool] = True
 
-    weights: WeightProcess = DirichletProcess(2.0, spread=1.1)
+    weights: WeightProcess = attrs.field(default=DirichletProcess(2.0, spread=1.1))
     typical: float = attrs.field(default=2.2, validator=between(-5, 12))
     scale: float = attrs.field(default=1.0, validator=between(0.01, 10))
     variety: float = attrs.field(default=1.0, validator=between(0.01, 10))

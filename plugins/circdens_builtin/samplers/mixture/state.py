@@ -10,15 +10,13 @@ from circdens.arrays import TAU, Array, Integers
 from circdens.compute import Record, new_record, scratch
 from circdens.compute.kernels import Table
 from circdens.compute.random import new_stream
-from circdens_builtin.priors.ladder import LEVEL, Ladder
+from circdens_builtin.priors.ladder import LEVEL, Ladder, top_level
 from circdens_builtin.priors.mixture import MAX_ATOMS, MixturePrior, SharpnessLaw
 from circdens_builtin.priors.weights import DirichletProcess
 
 SLOTS = 2 * MAX_ATOMS + 4
 """Room for every atom, a proposed change to each, and a few spares."""
 AXES = 2
-NARROWEST_KERNEL = 0.4
-"""The least standard deviation of a kernel, as a share of the step to which data are rounded."""
 
 STATE = np.dtype(
     [
@@ -102,8 +100,7 @@ def new_mixture(
     for axis, sites in enumerate(axes):
         nodes[axis, : len(sites.nodes)] = sites.nodes
         state["node_count"][axis], state["binned"][axis] = len(sites.nodes), sites.binned
-        narrowest = max(NARROWEST_KERNEL * sites.resolution, 1e-9)
-        state["top_level"][axis] = min(ladder.rungs[LEVEL].max(), math.log(2 / narrowest**2))
+        state["top_level"][axis] = min(ladder.rungs[LEVEL].max(), top_level(sites))
     if isinstance(process := prior.weight_process, DirichletProcess):
         state["concentration"] = state["typical_concentration"] = process.concentration
         state["concentration_spread"] = process.spread
