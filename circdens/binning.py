@@ -15,19 +15,19 @@ _FINE_CELLS = 2**13
 _WIDEST_CELL = TAU / 48
 _FEW_CELLS = 72
 _PARTS = 8
-_LUMPY_CHI_SQUARE = 24  # on 5 degrees of freedom, passed by chance in 1 cell of 5,000
+_LUMPY_CHI_SQUARE = 26  # on 6 degrees of freedom, passed by chance in 1 cell of 4,500
 
 
 def _is_lumpy(cumulative: Array, edges: Array, start: int, stop: int) -> bool:
-    """Whether a cell's counts stray from a parabola by more than chance."""
+    """Whether a cell's counts stray from a straight line by more than chance."""
     total = cumulative[stop] - cumulative[start]
     if total < 5 or stop - start < 4:
         return False
     cuts = np.unique(start + np.arange(_PARTS + 1) * (stop - start) // _PARTS)
     counts, places = np.diff(cumulative[cuts]), (edges[cuts] - edges[start])
     places /= places[-1]
-    parabola = np.diff(places[:, None] ** np.arange(1, 4), axis=0)
-    fitted = parabola @ np.linalg.solve(parabola.T @ parabola, parabola.T @ counts)
+    line = np.diff(places[:, None] ** np.arange(1, 3), axis=0)
+    fitted = line @ np.linalg.solve(line.T @ line, line.T @ counts)
     return bool(((counts - fitted) ** 2).sum() / counts.mean() > _LUMPY_CHI_SQUARE)
 
 

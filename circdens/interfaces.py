@@ -70,7 +70,7 @@ class Prior(ABC):
     def prepared(
         self, observations: Observations, fit: Callable[["Prior | str", Observations], Result]
     ) -> "Prior":
-        """The prior to sample under. One that is fitted in stages calls `fit` for the earlier ones."""
+        """The prior to sample under. One fitted in stages calls `fit` for the earlier ones."""
         return self
 
     def estimate(self, draws: Densities) -> Densities:

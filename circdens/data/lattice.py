@@ -141,10 +141,11 @@ def detect(values: Array, counts: Array, period: float) -> Lattice:
     )
     size = _exact_size(turns)
     step = period / size if size else _decimal_step(raw, period)
+    if loose := _loose_size(turns, step / period):
+        return aligned(raw, period / loose, period)
     if heaps := _heap_size(turns, counts, size):
         return Lattice(period / heaps, 0.0, heaped=True)
-    size = _loose_size(turns, step / period) or size
-    return aligned(raw, period / size, period) if size else aligned(raw, step, period)
+    return aligned(raw, step, period)
 
 
 def aligned(values: Array, step: float, period: float) -> Lattice:

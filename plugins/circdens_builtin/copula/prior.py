@@ -54,11 +54,8 @@ class Copula(cd.Prior):
         return attrs.evolve(self, fitted_margins=margins)
 
     def sample(self, count: int, *, basis: cd.Basis | str = "dvp", rng: Seed = None) -> cd.Copulas:
-        rng, field, matrices = (
-            np.random.default_rng(rng),
-            new_field(self.degree, self.harmonics),
-            [],
-        )
+        rng, field = np.random.default_rng(rng), new_field(self.degree, self.harmonics)
+        matrices: list[Array] = []
         while len(matrices) < count:
             strength = TYPICAL_STRENGTH * rng.lognormal(0, STRENGTH_SPREAD)
             coefficients = rng.normal(0, strength * self.deviations)

@@ -128,7 +128,7 @@ def _stretch_side(state: Record, point: Array, width: float) -> None:
 
 @portable
 def propose(state: Record, point: Array, log_widths: Array, turn: int) -> float:
-    """Change the point by the move whose turn it is. Returns the log Hastings ratio and Jacobian."""
+    """Make the move whose turn it is. Returns the log Hastings ratio and Jacobian."""
     width = math.exp(log_widths[int(point[RUNG])])
     if turn < 6:
         point[REACHES + below(state, 2 * ARCS)] += _step(state)

@@ -12,9 +12,9 @@ from circdens_builtin.priors.ladder import Ladder, graded_ladder
 from circdens_builtin.toolkit.mixture import kernel_moments
 from circdens_builtin.validators import between
 
-ARCS = 5
+ARCS = 8
 LEFT, RIGHT = range(2)
-WEIGHT_SHAPE, UNIFORM_SHAPE = 0.5, 0.3
+WEIGHT_SHAPE, UNIFORM_SHAPE = 0.4, 0.15
 """The Dirichlet parameters of each arc's weight, and of the uniform density's."""
 SIDE_MEAN, SIDE_DEVIATION, REACH_DEVIATION = 0.0, 1.3, 0.9
 DUST = 1e-9
@@ -39,10 +39,11 @@ def smoothed_arcs(
 
 @attrs.frozen(kw_only=True)
 class Unimodal(cd.Prior):
-    """Five arcs through a uniform mode, and the uniform density, with Dirichlet weights.
+    """Eight arcs through a uniform mode, and the uniform density, with Dirichlet weights.
 
     The kernel's log sharpness is `typical` plus `scale` times a Student t(4). An arc's reach to
-    each side, in kernel widths, is log-normal about a mean for that side, and stops at the antimode.
+    each side, in kernel widths, is log-normal about a mean for that side. It stops at the
+    antimode.
     """
 
     typical: float = attrs.field(default=2.2, validator=between(-5, 12))

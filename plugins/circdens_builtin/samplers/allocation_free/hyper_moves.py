@@ -1,19 +1,14 @@
-"""Moves on what the atoms have in common: their degree or law of levels, and the concentration."""
+"""Moves on what the atoms have in common: their degree, or the law of their levels."""
 
 import math
 
-import numpy as np
-
-from circdens.compute import Record, portable
-from circdens.compute.random import accepts, below, stride, uniform
+from circdens.compute import portable
+from circdens.compute.random import below, stride, uniform
 from circdens_builtin.priors.ladder import LEVEL
-from circdens_builtin.priors.weights import MAX_CONCENTRATION
 from circdens_builtin.samplers.allocation_free.proposal import begin, decide, information, revise
 from circdens_builtin.samplers.mixture.atoms import log_normal_density
 from circdens_builtin.samplers.mixture.levels import log_hyperprior, nearby_rung
 from circdens_builtin.samplers.mixture.state import Mixture
-
-_EULER = float(np.euler_gamma)
 
 
 @portable
@@ -39,15 +34,16 @@ def carry_levels(chain: Mixture) -> None:
     with the Jacobian, which leaves the hyperprior and the prior of the atoms that stay.
     """
     state = chain.state
-    axis, heaviest = below(state, state.axes), 1 / (information(state, uniform(state) ** 3) + 1e-9)
+    axis, seen = below(state, state.axes), 1 + information(state, 1.0)
+    heaviest = seen ** (1.4 * uniform(state) ** 2 - 1)
     staying, carried_information = 0, 0.0
     for atom in range(state.atoms):
         if state.mass[atom] > heaviest:
             staying += 1
         else:
             carried_information += information(state, state.mass[atom])
-    if uniform(state) < 0.25:
-        carried_information = 0.0  # Atoms beyond either end of the ladder move unnoticed.
+    # The data may notice far less, as when atoms are beyond either end of the ladder.
+    carried_information = (1 + carried_information) ** min(1.5 * uniform(state), 1.0) - 1
     mean, deviation = state.level_mean[axis], state.level_deviation[axis]
     new_mean, new_deviation = mean, deviation
     if uniform(state) < 0.5:
@@ -69,27 +65,3 @@ def carry_levels(chain: Mixture) -> None:
             state.level[revise(state, atom), axis] = carried
     if decide(chain, log_ratio):
         state.level_mean[axis], state.level_deviation[axis] = new_mean, new_deviation
-
-
-@portable
-def _log_concentration_posterior(state: Record, concentration: float) -> float:
-    """Its density on the log scale: M^K Gamma(M) (d e^gamma)^M, for K atoms above the floor d."""
-    typical = math.log(state.typical_concentration)
-    log_prior = log_normal_density(math.log(concentration), typical, state.concentration_spread)
-    log_empty = concentration * (math.log(state.dust / concentration) + _EULER)
-    return float(
-        log_prior + state.atoms * math.log(concentration) + math.lgamma(concentration) + log_empty
-    )
-
-
-@portable
-def change_concentration(state: Record) -> None:
-    """A symmetric step in its log. The dust keeps its mass, so the floor moves instead."""
-    step = 2 / math.sqrt(state.atoms + state.concentration_spread**-2)
-    proposed = state.concentration * math.exp(step * stride(state))
-    for atom in range(state.atoms):
-        if state.mass[atom] < state.dust / proposed or proposed > MAX_CONCENTRATION:
-            return
-    log_ratio = _log_concentration_posterior(state, proposed)
-    if accepts(state, log_ratio - _log_concentration_posterior(state, state.concentration)):
-        state.concentration = proposed

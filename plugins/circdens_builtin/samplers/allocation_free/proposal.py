@@ -142,15 +142,21 @@ def try_out(chain: Mixture) -> float:
 
 @inlined
 def commit(chain: Mixture, new_log_likelihood: float) -> None:
-    """Make a proposal that was tried out the current state. At most one atom may be lost."""
-    state = chain.state
-    count = state.atoms + state.staged_count - state.leaving_count
+    """Make a proposal that was tried out the current state.
+
+    Staged atoms take the places of those that leave. Any places left over must be in rising order.
+    """
+    state, count = chain.state, chain.state.atoms
     for index in range(max(state.staged_count, state.leaving_count)):
-        source = state.atoms + index if index < state.staged_count else count
-        if index < state.leaving_count:
-            target = state.leaving[index]
+        if index >= state.staged_count:
+            count -= 1
+            source = count
+            target = state.leaving[state.leaving_count - 1 - index + state.staged_count]
+        elif index < state.leaving_count:
+            source, target = state.atoms + index, state.leaving[index]
         else:
-            target = state.atoms + index - state.leaving_count
+            source, target = state.atoms + index, count
+            count += 1
         copy_atom(state, target, source)
         assign(chain.columns[target], 1.0, chain.columns[source])
     assign(chain.density, 1.0, chain.trial)

@@ -11,7 +11,6 @@ from circdens_builtin.samplers.allocation_free.atom_moves import (
 )
 from circdens_builtin.samplers.allocation_free.hyper_moves import (
     carry_levels,
-    change_concentration,
     change_degree,
 )
 from circdens_builtin.samplers.allocation_free.langevin import Curvature, glide
@@ -28,10 +27,10 @@ from circdens_builtin.samplers.allocation_free.proposal import (
     log_prior_change,
     refresh,
 )
+from circdens_builtin.samplers.allocation_free.renewal import renew_light_atoms
 from circdens_builtin.samplers.allocation_free.tempering import Replicas, exchange
 from circdens_builtin.samplers.mixture.atoms import evaluate_all
 from circdens_builtin.samplers.mixture.chain import Output, begin_draw, record_atom
-from circdens_builtin.samplers.mixture.levels import refresh_level_law
 from circdens_builtin.samplers.mixture.state import Mixture
 
 _MOVES = 21
@@ -64,12 +63,9 @@ def _sweep(chain: Mixture, rounds: int) -> None:
             decide(chain, log_ratio + log_prior_change(chain))
     if state.shares_degree:
         change_degree(chain)
-    else:
+    elif uniform(state) < 0.4:
         carry_levels(chain)
-        for axis in range(state.axes):
-            refresh_level_law(state, axis)
-    if state.concentration_spread > 0:
-        change_concentration(state)
+    renew_light_atoms(chain)
     refresh(chain)
 
 

@@ -17,30 +17,31 @@ def log_hyperprior(state: Record, mean: float, deviation: float) -> float:
 
 @portable
 def _log_conditional(
-    state: Record, mean: float, deviation: float, average: float, scatter: float
+    state: Record, mean: float, deviation: float, count: int, total: float, squares: float
 ) -> float:
-    squares = scatter + state.atoms * (average - mean) ** 2
-    log_levels = -state.atoms * math.log(deviation) - 0.5 * squares / deviation**2
+    scatter = squares - 2 * mean * total + count * mean**2
+    log_levels = -count * math.log(deviation) - 0.5 * scatter / deviation**2
     return float(log_levels + log_hyperprior(state, mean, deviation))
 
 
 @portable
-def refresh_level_law(state: Record, axis: int) -> None:
-    """Random-walk steps on the mean and the log deviation, given the atoms' levels."""
-    average = scatter = 0.0
+def refresh_level_law(state: Record, axis: int, cut: float) -> None:
+    """Random-walk steps on the mean and the log deviation, given the atoms heavier than `cut`."""
+    count, total, squares = 0, 0.0, 0.0
     for atom in range(state.atoms):
-        average += state.level[atom, axis] / state.atoms
-    for atom in range(state.atoms):
-        scatter += (state.level[atom, axis] - average) ** 2
+        if state.mass[atom] > cut:
+            level = state.level[atom, axis]
+            count, total, squares = count + 1, total + level, squares + level**2
     mean, deviation = state.level_mean[axis], state.level_deviation[axis]
-    current, step = _log_conditional(state, mean, deviation, average, scatter), state.atoms**-0.5
-    for turn in range(4):
+    current = _log_conditional(state, mean, deviation, count, total, squares)
+    for _ in range(4):
         new_mean, new_deviation = mean, deviation
-        if turn % 2:
-            new_mean += 2 * step * min(deviation, 2 * state.scale / step) * stride(state)
+        if uniform(state) < 0.5:
+            new_mean += 2 * stride(state) / math.sqrt(count / deviation**2 + state.scale**-2 / 4)
         else:
-            new_deviation *= math.exp(1.4 * min(step, state.variety_spread) * stride(state))
-        proposed = _log_conditional(state, new_mean, new_deviation, average, scatter)
+            precision = 2 * count + state.variety_spread**-2
+            new_deviation *= math.exp(2 * stride(state) / math.sqrt(precision))
+        proposed = _log_conditional(state, new_mean, new_deviation, count, total, squares)
         if accepts(state, proposed - current):
             mean, deviation, current = new_mean, new_deviation, proposed
     state.level_mean[axis], state.level_deviation[axis] = mean, deviation

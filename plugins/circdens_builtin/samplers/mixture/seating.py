@@ -157,4 +157,4 @@ def update_atoms(chain: Mixture, seating: Seating) -> None:
         if not seating.sizes[atom]:
             renew(chain, seating, atom)
     for axis in range(0 if state.shares_degree else state.axes):
-        refresh_level_law(state, axis)
+        refresh_level_law(state, axis, -1.0)

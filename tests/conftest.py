@@ -1,0 +1,34 @@
+import matplotlib
+import pytest
+from hypothesis import settings
+from matplotlib import pyplot
+
+import circdens as cd
+from circdens.cli import main
+
+matplotlib.use("agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    pyplot.close("all")
+
+
+@pytest.fixture(scope="session")
+def turtles():
+    return cd.fit(cd.datasets.turtles(), "compass", rng=0)
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Run circdens in an empty folder, and return its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        status = main([str(word) for word in words])
+        return status, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,91 @@
+"""Rounded and heaped values are noticed, and large samples are binned without harm."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import circdens as cd
+from asv_bench.targets import TARGETS, sample
+from circdens.binning import compressed
+
+DEGREES = np.degrees(sample("M9", 300, 0))
+
+
+def rounded(values, step):
+    return np.round(values / step) * step
+
+
+@pytest.mark.parametrize(
+    ("values", "unit", "step"),
+    [
+        (rounded(DEGREES, 10), "degrees", 10),
+        (rounded(DEGREES, 10) - 5, "degrees", 10),
+        (rounded(DEGREES, 0.1), "degrees", 0.1),
+        (rounded(DEGREES / 15, 1), "hours", 1),
+        (rounded(DEGREES / 15, 1 / 60), "hours", 1 / 60),
+        (np.radians(rounded(DEGREES, 10)), "radians", np.pi / 18),
+        (np.radians(rounded(DEGREES, 10)).astype(np.float32), "radians", np.pi / 18),
+        (np.radians(rounded(DEGREES, 10)).round(2), "radians", np.pi / 18),
+        (np.radians(rounded(DEGREES, 15) - 180).round(4), "radians", np.pi / 12),
+        (np.radians(DEGREES).round(1), "radians", 0.1),
+        (rounded(DEGREES, 22.5).round(), "compass", 22.5),
+        (rounded(DEGREES, 90), "compass", 90),
+        ([58, 59, 60, 61, 62], "degrees", 1),
+        ([6, 7] * 50, "hours", 1),
+    ],
+)
+def test_lattice_is_found(values, unit, step):
+    assert cd.Angles(values, unit).resolution == pytest.approx(step)
+
+
+@given(st.sampled_from(sorted(TARGETS)), st.integers(3, 300), st.integers(0, 3), st.integers(0, 99))
+def test_a_few_ties_in_continuous_data_are_no_lattice(target, size, ties, seed):
+    values = sample(target, size, seed)
+    assert cd.Angles(np.append(values, values[:ties])).resolution == 0
+
+
+@pytest.mark.parametrize("share", [0.4, 0.8])
+@pytest.mark.parametrize("fine", [1e-9, 1])
+def test_heaped_values_give_no_comb(share, fine):
+    values = np.degrees(sample("M2", 1500, 0))
+    is_heaped = np.random.default_rng(1).random(len(values)) < share
+    fit = cd.fit(np.where(is_heaped, rounded(values, 15), rounded(values, fine)), "degrees", rng=0)
+    assert fit.data.resolution == 15
+    assert "mostly rounded to 15°" in fit.summary()
+    assert len(fit.modes()) == 1
+
+
+def test_heaps_within_heaps_are_read_at_the_coarser_step():
+    steps = np.random.default_rng(1).choice([1, 5, 15], 2000, p=[0.2, 0.4, 0.4])
+    minutes = rounded(sample("M2", 2000, 0) * 720 / np.pi, steps)
+    assert cd.Angles(minutes / 60, "hours").resolution == pytest.approx(0.25)
+
+
+def test_real_spikes_on_round_values_are_no_heaps():
+    rng = np.random.default_rng(0)
+    spikes = rng.normal(rng.choice([0, 90, 180, 270], 600), 0.6)
+    values = np.append(spikes, rng.uniform(0, 360, 400)).round()
+    assert cd.Angles(values, "degrees").resolution == 1
+
+
+def test_whole_hours_need_the_interval_likelihood():
+    hours, grid = rounded(sample("M8", 400, 0) * 12 / np.pi, 1), np.arange(0, 24, 0.01)
+    truth = TARGETS["M8"](grid * np.pi / 12) * np.pi / 12
+    assert cd.losses.l1(truth, cd.fit(hours, "hours", rng=0).pdf(grid), 24) < 0.15
+    assert cd.losses.l1(truth, cd.fit(hours, "hours", resolution=0, rng=0).pdf(grid), 24) > 1.5
+
+
+@pytest.mark.parametrize("size", [300, 10**4, 10**6])
+def test_binning_keeps_every_observation_in_few_cells(size):
+    values = sample("spike", size, 0)
+    binned = compressed(cd.Observations.from_points(values))
+    assert len(binned.counts) < 300
+    np.testing.assert_array_equal(binned.counts, np.histogram(values, binned.sites.nodes)[0])
+
+
+def test_binning_resolves_a_faint_sharp_spike():
+    rng = np.random.default_rng(0)
+    values = np.append(rng.uniform(0, 2 * np.pi, 10**6), rng.normal(2, 0.007, 2000))
+    sites = compressed(cd.Observations.from_points(values)).sites
+    assert sites.widths[sites.nodes.searchsorted(2) - 1] < 0.015

@@ -1,0 +1,94 @@
+"""Timestamps on a daily, weekly or yearly cycle, and sun time."""
+
+import datetime as dt
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import circdens as cd
+
+from_times = cd.Angles.from_times
+NAIVE = [dt.datetime(2021, 7, 1, 6, 30), None, dt.datetime(2021, 1, 4, 18)]
+BRUSSELS = [moment and moment.replace(tzinfo=ZoneInfo("Europe/Brussels")) for moment in NAIVE]
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        NAIVE,
+        np.array(NAIVE, "datetime64[ns]"),
+        pd.Series(NAIVE),
+        pl.Series(NAIVE),
+        ["2021-07-01 06:30", "", "2021-01-04T18:00:00"],
+        BRUSSELS,
+        pd.Series(BRUSSELS),
+        pd.DatetimeIndex(BRUSSELS),
+        pl.Series(BRUSSELS),
+        ["2021-07-01T06:30+02:00", "NA", "2021-01-04T18:00+01:00"],
+    ],
+)
+def test_every_container_reads_the_local_clock(stamps):
+    for angles in (from_times(stamps), from_times(stamps, tz="Europe/Brussels")):
+        assert angles.values.tolist() == [6.5, 18]
+        assert angles.excluded == {"missing": 1}
+
+
+@pytest.mark.parametrize("stamps", [BRUSSELS, pd.Series(BRUSSELS), pl.Series(BRUSSELS)])
+def test_tz_converts(stamps):
+    assert from_times(stamps, tz="Asia/Kathmandu").values.tolist() == [10.25, 22.75]
+
+
+def test_weeks_start_on_monday_and_years_on_1_january():
+    assert from_times(NAIVE, "week").values.tolist() == pytest.approx([3 + 6.5 / 24, 0.75])
+    dates = from_times(["2021-01-01", "2020-03-01", "2021-03-01", "2020-12-31"], "year")
+    assert dates.values.tolist() == [0.5, 59.75, 59.75, 364.75]
+
+
+@pytest.mark.parametrize(("cycle", "label"), [("day", "06:30"), ("week", "Thu 06:30"), ("year", "1 Jul")])
+def test_results_read_in_the_cycle(cycle, label):
+    from circdens.data.labels import position
+
+    angles = from_times(NAIVE, cycle)
+    assert position(angles.axes[0], angles.values[0]) == label
+
+
+def test_every_date_of_several_years_is_flat():
+    days = np.arange("2016-01-01", "2024-01-01", dtype="datetime64[D]")
+    counts = from_times(days, "year").observations.counts
+    assert np.abs(counts.cumsum() - np.linspace(0, len(days), len(counts) + 1)[1:]).max() <= 8
+
+
+@pytest.mark.parametrize(
+    ("stamps", "options", "message"),
+    [
+        (["01/02/2021 10:00"], {}, "01/02/2021.*not a timestamp"),
+        ([5.0], {}, "not a timestamp"),
+        (["2021-01-01T06:00Z", "2021-01-01T07:00"], {}, "no UTC offset"),
+        (["2021-01-01", "2021-01-02"], {}, "no time of day"),
+        (NAIVE, {"tz": "Mars/Olympus"}, "no time zone"),
+        (NAIVE, {"cycle": "month"}, "cycle must be"),
+    ],
+)
+def test_bad_stamps(stamps, options, message):
+    with pytest.raises(cd.InputError, match=message):
+        from_times(stamps, **options)
+
+
+def test_sun_time_is_anchored_on_sunrise_and_sunset():
+    # Almanac times for London, and for Auckland, whose day straddles midnight UTC.
+    london = ["2021-06-21T04:43", "2021-12-21T08:04", "2021-06-21T21:21", "2021-12-21T15:53"]
+    hours = cd.Angles.from_sun_times(london, 51.507, -0.128, tz="Europe/London").values
+    assert hours.tolist() == pytest.approx([6, 6, 18, 18], abs=0.05)
+    auckland = ["2021-06-21T07:34+12:00", "2021-06-21T17:11+12:00", "2021-06-21T00:23+12:00"]
+    hours = cd.Angles.from_sun_times(auckland, -36.85, 174.76, origin=-1).values
+    assert hours.tolist() == pytest.approx([6, 18, 0], abs=0.05)
+
+
+def test_sun_time_refuses_the_midnight_sun_and_unknown_zones():
+    with pytest.raises(cd.InputError, match="does not both rise and set"):
+        cd.Angles.from_sun_times(["2021-06-21T12:00Z"], 78, 15)
+    with pytest.raises(cd.InputError, match="UTC offset"):
+        cd.Angles.from_sun_times(["2021-06-21T12:00"], 50, 15)
