@@ -104,7 +104,9 @@ def test_compass_points_and_clock_times(text, unit, value):
 
 
 def test_codes_are_counted_by_reason_and_by_count():
-    angles = cd.Angles(["10", "calm", "990", None], "compass", missing=["Calm", 990], counts=[1, 2, 3, 4])
+    angles = cd.Angles(
+        ["10", "calm", "990", None], "compass", missing=["Calm", 990], counts=[1, 2, 3, 4]
+    )
     assert (angles.n, angles.excluded) == (1, {"code Calm": 2, "code 990": 3, "missing": 4})
     assert cd.Angles(np.float32([1, 999.9]), missing=999.9).n == 1
 

@@ -40,7 +40,13 @@ def test_copies_count_about_once():
         np.concatenate([np.sort(sample("M9", 100, seed)) for seed in range(5)]),
         np.append(sample("sharp", 200, 0), sample("M3", 200, 0)),
     ],
-    ids=["independent", "sorted", "sorted with ties", "sorted in groups", "one group after another"],
+    ids=[
+        "independent",
+        "sorted",
+        "sorted with ties",
+        "sorted in groups",
+        "one group after another",
+    ],
 )
 def test_rows_that_are_no_series(values):
     assert not cd.Angles(values).looks_serial

@@ -16,7 +16,9 @@ def test_sampler_matches_exact_posterior(case):
     assert CASES[case](20_000) < LIMIT
 
 
-@pytest.mark.parametrize("wrong", [DPM(concentration=1.5), DPM(degree_law=lambda n: np.exp(-n / 6.5))])
+@pytest.mark.parametrize(
+    "wrong", [DPM(concentration=1.5), DPM(degree_law=lambda n: np.exp(-n / 6.5))]
+)
 def test_sampler_with_a_slightly_wrong_target_fails(wrong):
     truth = papers_posterior(False)
     fit = long_fit(POINTS, 20_000, prior=wrong)
@@ -25,7 +27,10 @@ def test_sampler_with_a_slightly_wrong_target_fails(wrong):
 
 def test_adaptive_sampler_with_a_slightly_wrong_target_fails():
     truth = exact_adaptive(POINTS, Adaptive())
-    assert disagreement(long_fit(POINTS, 20_000, prior=Adaptive(typical=2.7)), truth.mean_density) > LIMIT
+    assert (
+        disagreement(long_fit(POINTS, 20_000, prior=Adaptive(typical=2.7)), truth.mean_density)
+        > LIMIT
+    )
 
 
 def test_oracle_agrees_with_the_closed_form_for_one_point():

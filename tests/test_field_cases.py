@@ -136,13 +136,17 @@ def test_utc_does_not_shift_activity(monkeypatch):
 
 
 def test_counts_against_weights():
-    np.testing.assert_array_equal(fit([0, 90], counts=[3, 1]).pdf(CIRCLE), fit([0, 0, 0, 90]).pdf(CIRCLE))
+    np.testing.assert_array_equal(
+        fit([0, 90], counts=[3, 1]).pdf(CIRCLE), fit([0, 0, 0, 90]).pdf(CIRCLE)
+    )
     small, large = (fit([0, 90, 100], weights=np.array([3, 1, 2]) * scale) for scale in (0.1, 7e5))
     np.testing.assert_array_equal(small.pdf(CIRCLE), large.pdf(CIRCLE))
 
 
 def test_unequal_months():
-    months = cd.fit(cd.Angles.from_months(np.round(np.diff(MONTH_STARTS) * 230_000 / 365.25)), rng=0)
+    months = cd.fit(
+        cd.Angles.from_months(np.round(np.diff(MONTH_STARTS) * 230_000 / 365.25)), rng=0
+    )
     assert months.peak_to_trough().value < 1.01
     assert months.uniformity().log_bayes_factor < -1
 

@@ -34,7 +34,13 @@ def test_ants_give_no_comb():
 
 @pytest.mark.parametrize(
     ("target", "size", "most"),
-    [("spike", 100, 0.3), ("M1", 100, 0.15), ("M14", 300, 0.25), ("M19", 1000, 0.13), ("M10", 20_000, 0.04)],
+    [
+        ("spike", 100, 0.3),
+        ("M1", 100, 0.15),
+        ("M14", 300, 0.25),
+        ("M19", 1000, 0.13),
+        ("M10", 20_000, 0.04),
+    ],
 )
 def test_hard_targets_are_fitted_well(target, size, most):
     fit = cd.fit(sample(target, size, 1), rng=0)
@@ -44,7 +50,9 @@ def test_hard_targets_are_fitted_well(target, size, most):
 @pytest.mark.parametrize("size", [100, 2000])
 def test_data_sharper_than_a_degree(size):
     fit = cd.fit(np.random.default_rng(0).normal(0, 0.5, size), "degrees", rng=0)
-    assert cd.losses.l1(stats.norm(180, 0.5).pdf(CIRCLE), fit.pdf(CIRCLE - 180), 360) < 2 / size**0.5
+    assert (
+        cd.losses.l1(stats.norm(180, 0.5).pdf(CIRCLE), fit.pdf(CIRCLE - 180), 360) < 2 / size**0.5
+    )
 
 
 @given(st.floats(0, 1))
@@ -66,8 +74,12 @@ def test_draws_are_densities_with_the_moments_they_claim(turtles):
     draws = turtles.drawn.take(np.arange(0, 1500, 50))
     values = draws.pdf(RADIANS)
     np.testing.assert_allclose(values.mean(axis=1) * 2 * np.pi, 1, atol=1e-4)
-    np.testing.assert_allclose(draws.moment(2), values @ np.exp(2j * RADIANS) * RADIANS[1], atol=1e-4)
-    np.testing.assert_allclose(draws.cdf(RADIANS[[3600]])[:, 0], values[:, :3600].sum(axis=1) * RADIANS[1], atol=1e-3)
+    np.testing.assert_allclose(
+        draws.moment(2), values @ np.exp(2j * RADIANS) * RADIANS[1], atol=1e-4
+    )
+    np.testing.assert_allclose(
+        draws.cdf(RADIANS[[3600]])[:, 0], values[:, :3600].sum(axis=1) * RADIANS[1], atol=1e-3
+    )
 
 
 def test_answers_have_the_shape_of_the_question(turtles):
@@ -131,7 +143,9 @@ def test_shape_figures_match_a_known_density():
 def test_origin_moves_the_window_but_not_the_density():
     values = np.random.default_rng(0).normal(-20, 10, 60)
     plain, signed = (cd.fit(values, "degrees", origin=origin, rng=0) for origin in (0, -180))
-    assert signed.mean_direction().value == pytest.approx(plain.mean_direction().value - 360, abs=0.5)
+    assert signed.mean_direction().value == pytest.approx(
+        plain.mean_direction().value - 360, abs=0.5
+    )
     assert signed.cdf(-180) == 0
     assert signed.trigonometric_moment(1) == pytest.approx(plain.trigonometric_moment(1), abs=0.01)
     assert signed.sectors(8)[0].value == pytest.approx(plain.sectors(8)[0].value, abs=0.02)
@@ -221,4 +235,6 @@ def test_arviz_gets_one_likelihood_for_each_counted_observation():
     fit = cd.fit([10, 20, 40], "degrees", counts=[2, 1, 3], rng=0)
     pointwise = fit.to_arviz()["log_likelihood"]["angle"].values
     assert pointwise.shape[-1] == 6
-    np.testing.assert_allclose(np.exp(pointwise[..., 2]), fit.draws(np.arange(15.05, 25, 0.1)).mean(-1), rtol=1e-3)
+    np.testing.assert_allclose(
+        np.exp(pointwise[..., 2]), fit.draws(np.arange(15.05, 25, 0.1)).mean(-1), rtol=1e-3
+    )

@@ -20,7 +20,9 @@ GRID = np.linspace(0, 2 * np.pi, 500, endpoint=False)
 
 def test_a_seed_gives_one_result_on_any_number_of_threads():
     values = sample("M13", 400, 0)
-    one, *others = (cd.fit(values, rng=3, backend=NumbaBackend(n)).draws(GRID[::50]) for n in (1, 2, 5))
+    one, *others = (
+        cd.fit(values, rng=3, backend=NumbaBackend(n)).draws(GRID[::50]) for n in (1, 2, 5)
+    )
     for other in others:
         np.testing.assert_array_equal(one, other)
     assert not np.array_equal(one[0], one[1])
@@ -29,7 +31,9 @@ def test_a_seed_gives_one_result_on_any_number_of_threads():
 
 def test_a_batch_gives_what_single_fits_give():
     samples = [sample("M7", size, 0) for size in (5, 300, 40)]
-    for values, seed, fit in zip(samples, [4, 5, 6], cd.fit_many(samples, rng=[4, 5, 6]), strict=True):
+    for values, seed, fit in zip(
+        samples, [4, 5, 6], cd.fit_many(samples, rng=[4, 5, 6]), strict=True
+    ):
         np.testing.assert_array_equal(fit.pdf(GRID), cd.fit(values, rng=seed).pdf(GRID))
     assert cd.fit_many([]) == []
 
@@ -78,7 +82,9 @@ def test_slice_sampler_reports_the_trap():
 
 @pytest.mark.parametrize(("prior", "sweeps"), [("dpm", 80_000), ("nnts", 1_000_000)])
 def test_the_papers_run_lengths(prior, sweeps):
-    fit = cd.fit(sample("M2", 20, 0), estimator=Bayes(prior=prior, run_length="paper", chains=1), rng=0)
+    fit = cd.fit(
+        sample("M2", 20, 0), estimator=Bayes(prior=prior, run_length="paper", chains=1), rng=0
+    )
     assert (fit.diagnostics.sweeps, fit.diagnostics.draws) == (sweeps, 20_000)
     assert sum(fit.degree_probabilities.values()) == pytest.approx(1)
 

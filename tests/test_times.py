@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import circdens as cd
+from circdens.data.labels import position
 
 from_times = cd.Angles.from_times
 NAIVE = [dt.datetime(2021, 7, 1, 6, 30), None, dt.datetime(2021, 1, 4, 18)]
@@ -47,10 +48,10 @@ def test_weeks_start_on_monday_and_years_on_1_january():
     assert dates.values.tolist() == [0.5, 59.75, 59.75, 364.75]
 
 
-@pytest.mark.parametrize(("cycle", "label"), [("day", "06:30"), ("week", "Thu 06:30"), ("year", "1 Jul")])
+@pytest.mark.parametrize(
+    ("cycle", "label"), [("day", "06:30"), ("week", "Thu 06:30"), ("year", "1 Jul")]
+)
 def test_results_read_in_the_cycle(cycle, label):
-    from circdens.data.labels import position
-
     angles = from_times(NAIVE, cycle)
     assert position(angles.axes[0], angles.values[0]) == label
 

@@ -16,7 +16,7 @@ from circdens.cli.sources import read_table
 from circdens.cli.table import Table
 from circdens.data import cleaning
 from circdens.data.angles import Angles
-from circdens.data.parsing import as_column, parse
+from circdens.data.parsing import as_column, is_blank, parse
 from circdens.data.units import MONTH_STARTS, Unit, UnitLike, as_unit
 from circdens.errors import BadValueError, InputError
 
@@ -82,12 +82,17 @@ def _check_flags(flags: argparse.Namespace) -> None:
             raise InputError(message)
 
 
+def _holds_values(sample: list[str]) -> bool:
+    filled = [cell for cell in sample if not is_blank(cell)]
+    return sum(map(is_value, filled)) > len(filled) / 3
+
+
 def _only_column(table: Table, flags: argparse.Namespace) -> str:
     """The number of the one named column that could hold the angles."""
     taken = {flags.counts, flags.weights, flags.blocks, flags.by, flags.exposure}
     free = [i for i, name in enumerate(table.names) if name and name not in taken]
     if len(free) > 1:
-        free = [i for i in free if any(map(is_value, table.cells(i)[:200]))]
+        free = [i for i in free if _holds_values(table.cells(i)[:200])]
     if len(free) != 1:
         raise InputError(f"Choose the angles with --column. The columns are: {table.listing}.")
     return table.names[free[0]]

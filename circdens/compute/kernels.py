@@ -53,14 +53,14 @@ def look_up(
     for i in range(len(angles)):
         turns = vector_floor((angles[i] - centre) * (1 / TAU) + 0.5)
         offset = angles[i] - centre - TAU * turns
-        scratch[i] = SPANS / 2 + stretch * offset / (abs(offset) + knee)
+        # The limits keep even a wild angle inside the table.
+        scratch[i] = max(min(SPANS / 2 + stretch * offset / (abs(offset) + knee), SPANS), 0.0)
         out[i] = kind * turns
+    keep, other = 1 - blend, np.uint32(curve.shape[1] - 1)
     for i in range(len(angles)):
-        node = min(np.uint32(scratch[i]), np.uint32(SPANS))  # even for a wild angle
-        left, right = curve[node, 0], curve[node + np.uint32(1), 0]
-        if blend > 0:
-            left += blend * (curve[node, 1] - left)
-            right += blend * (curve[node + np.uint32(1), 1] - right)
+        node = np.uint32(scratch[i])
+        left = keep * curve[node, 0] + blend * curve[node, other]
+        right = keep * curve[node + np.uint32(1), 0] + blend * curve[node + np.uint32(1), other]
         out[i] += left + (scratch[i] - node) * (right - left)
 
 
@@ -166,6 +166,19 @@ def scaled_gap(out: Array, factor: float, first: Array, second: Array, weights: 
 @array_form(scaled_gap)
 def _scaled_gap(out: Array, factor: float, first: Array, second: Array, weights: Array) -> None:
     np.multiply(first - second, factor * weights, out=out)
+
+
+@portable
+def add_up(values: Array) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i]
+    return total
+
+
+@array_form(add_up)
+def _add_up(values: Array) -> float:
+    return float(values.sum())
 
 
 @portable

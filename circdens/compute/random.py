@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from circdens.arrays import TAU, Array
+from circdens.compute.kernels import add_up
 from circdens.compute.programs import Record, array_form, portable
 
 _INCREMENT, _FIRST_MIX, _SECOND_MIX = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
@@ -83,10 +84,7 @@ def log_gamma_variate(state: Record, shape: float) -> float:
 @portable
 def choose(state: Record, weights: Array) -> int:
     """An index, with probability proportional to its weight."""
-    total = 0.0
-    for weight in weights:
-        total += weight
-    remaining = uniform(state) * total
+    remaining = uniform(state) * add_up(weights)
     for index in range(len(weights) - 1):
         remaining -= weights[index]
         if remaining < 0:

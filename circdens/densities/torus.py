@@ -65,11 +65,9 @@ class TorusMixtures(TorusDensities, Mixtures):
 
     def conditional(self, axis: int, angle: float) -> Mixtures:
         heights, other = self._kernels(axis).pdf(np.array([angle]))[:, 0], self.marginal(1 - axis)
-        masses, weights = (other.atoms[:, column] * heights for column in (MASS, MEAN_WEIGHT))
-        # The mean is conditioned as a whole, so that it agrees with the joint estimate.
-        uniform_weight = max(len(self) - other.atoms[:, MEAN_WEIGHT].sum(), 0) / TAU
-        other.atoms[:, MEAN_WEIGHT] = weights * len(self) / (weights.sum() + uniform_weight)
-        other.atoms[:, MASS] = masses / (self.totals(masses) + self.uniform_mass / TAU)[self.owners]
+        masses = other.atoms[:, MASS] * heights
+        masses /= (self.totals(masses) + self.uniform_mass / TAU)[self.owners]
+        other.atoms[:, MASS] = other.atoms[:, MEAN_WEIGHT] = masses
         return other
 
     def on_grid(self, first: Array, second: Array) -> Array:

@@ -49,29 +49,32 @@ class TorusFit(BaseFit):
             [a.wrap(a.from_radians(r)) for a, r in zip(self.data.axes, radians.T, strict=True)]
         )
 
-    def _circular(self, axis: int, draws: Densities, method: str, *, has_data: bool) -> Fit:
+    def _circular(
+        self, axis: int, reduce: Callable[[TorusDensities], Densities], method: str
+    ) -> Fit:
+        density, draws = map(reduce, self._both)
         result = attrs.evolve(
             self.result,
-            density=draws.mean,
+            density=density.mean,
             draws=ready(draws),
-            log_bayes_factor=None,
             method=f"{method} of a fit on the torus ({self.result.method})",
-            shows_data=has_data,
+            shows_data=method == "margin",
         )
         return Fit(self.data.column(axis), result)
 
     def marginal(self, axis: int) -> Fit:
         """The density of one axis, whatever the other's value."""
         check_count(axis, "axis", 0, 1)
-        return self._circular(axis, self._both[1].marginal(axis), "margin", has_data=True)
+        return self._circular(axis, lambda joint: joint.marginal(axis), "margin")
 
     def conditional(self, axis: int, value: float | str) -> Fit:
         """The density of the other axis, given that `axis` has this value."""
         check_count(axis, "axis", 0, 1)
         given = self.data.axes[axis]
         angle = float(self._finite(given.to_radians(read_places(value, given))))
-        draws = self._both[1].conditional(axis, angle)
-        return self._circular(1 - axis, draws, f"conditional at {value}", has_data=False)
+        return self._circular(
+            1 - axis, lambda joint: joint.conditional(axis, angle), f"conditional at {value}"
+        )
 
     def _gridded(self, densities: TorusDensities, count: int) -> tuple[list[Array], Array]:
         nodes = [Shape(self._both[0].marginal(axis).mean()).nodes(count) for axis in (0, 1)]

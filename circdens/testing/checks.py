@@ -12,6 +12,7 @@ from circdens.compute import Record, Task, new_record, portable
 from circdens.compute.kernels import accumulate, log_likelihood
 from circdens.compute.random import uniform
 from circdens.data.angles import Angles
+from circdens.densities import Densities, TorusDensities
 from circdens.interfaces import Backend, Basis, Estimator, Prior
 from circdens.losses import l1
 from circdens.registry import resolve, resolve_backend
@@ -72,11 +73,17 @@ def check_basis(basis: Basis | str, degrees: Sequence[int] = (1, 2, 5, 20, 60)) 
     )
 
 
+def _on_circle(densities: Densities) -> Densities:
+    return densities.conditional(0, 1.0) if isinstance(densities, TorusDensities) else densities
+
+
 def check_prior(prior: Prior | str, basis: Basis | str = "dvp") -> None:
     """Its draws are random densities that follow the seed, and some sampler can fit with it."""
     prior = resolve(Prior, prior)
     with calling("sample"):
         first, again, other = (prior.sample(20, basis=basis, rng=seed) for seed in (0, 0, 1))
+    sample = np.random.default_rng(0).vonmises(1, 1, (20, 1 + isinstance(first, TorusDensities)))
+    first, again, other = map(_on_circle, (first, again, other))
     require_densities(first, 20, "A sample from the prior")
     require(
         np.array_equal(first.pdf(GRID), again.pdf(GRID)),
@@ -84,8 +91,8 @@ def check_prior(prior: Prior | str, basis: Basis | str = "dvp") -> None:
     )
     require(not np.allclose(first.pdf(GRID), other.pdf(GRID)), "sample must vary with rng.")
     with calling("A fit with the prior"):
-        fitted = fit(np.random.default_rng(0).vonmises(1, 1, 20), prior=prior, basis=basis, rng=0)
-    require_densities(fitted.density, 1, "The prior's estimate")
+        fitted = fit(sample, prior=prior, basis=basis, rng=0)
+    require_densities(_on_circle(fitted.density), 1, "The prior's estimate")
 
 
 def check_estimator(estimator: Estimator | str) -> None:

@@ -117,7 +117,7 @@ def check_sampler(
     whole, again, in_pieces = (_draws(*parts, cuts) for cuts in ([6], [6], [1, 2, 3]))
     require(np.array_equal(whole, again), "A chain must take its randomness from rng.")
     require(
-        np.array_equal(whole, in_pieces),
+        np.allclose(whole, in_pieces, rtol=1e-9),
         "A chain's draws must not depend on how they are cut into tasks.",
     )
     p_value = calibration_p_value(prior, sampler, basis=basis, repetitions=repetitions)

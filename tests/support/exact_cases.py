@@ -47,7 +47,9 @@ def configured_prior(kind, sampler, sweeps):
         base=lopsided,
         step=STEP,
     )
-    prior = kind(concentration=2.5, base_measure=lopsided, degree_law=law, min_degree=2, max_degree=12)
+    prior = kind(
+        concentration=2.5, base_measure=lopsided, degree_law=law, min_degree=2, max_degree=12
+    )
     fit = long_fit(ROUNDED, sweeps, prior=prior, sampler=sampler)
     return disagreement(fit, truth.mean_density, truth.degree_pmf, degrees)
 
@@ -57,25 +59,29 @@ def exact_adaptive(data, prior):
     if not isinstance(weights, DirichletProcess):
         process = exact.pitman_yor(weights.concentration, weights.discount)
     elif weights.spread:
-        process = exact.uncertain_dirichlet(weights.concentration, weights.spread)
+        process = exact.uncertain_dirichlet(weights.concentration, weights.spread, weights.most)
     else:
         process = exact.pitman_yor(weights.concentration)
     law, degrees = prior.degrees(), prior.ladder(DVP()).degrees
     if len(data.axes) == 2:
         return exact.own_degrees_on_torus(data.values, TORUS_PROBES, law, degrees, process=process)
     top = np.log(2 / (NARROWEST_KERNEL * step) ** 2) if step else np.inf
-    return exact.own_degrees(data.values, PROBES, law, degrees, process=process, step=step, top_level=top)
+    return exact.own_degrees(
+        data.values, PROBES, law, degrees, process=process, step=step, top_level=top
+    )
 
 
 def adaptive(data, prior, sweeps):
-    return disagreement(long_fit(data, sweeps, prior=prior), exact_adaptive(data, prior).mean_density)
+    return disagreement(
+        long_fit(data, sweeps, prior=prior), exact_adaptive(data, prior).mean_density
+    )
 
 
 def as_if_large(case, sweeps):
     """Run a case with the moves and replicas that only large samples use."""
     with (
         mock.patch.multiple(allocation_free, _SMALL_SAMPLE=1, _LARGE_SAMPLE=1),
-        mock.patch.object(allocation_free, "powers_for", lambda size: np.array([1, 0.5, 0.2])),
+        mock.patch.object(allocation_free, "powers_for", return_value=np.array([1, 0.5, 0.2])),
     ):
         return case(sweeps)
 
@@ -114,7 +120,9 @@ CASES = {
     "torus": torus,
     "nnts": nnts,
     "von-mises basis": partial(example_plugin, DirichletProcess(), exact.pitman_yor(1)),
-    "Pitman-Yor weights": partial(example_plugin, PitmanYorProcess(1, 0.5), exact.pitman_yor(1, 0.5)),
+    "Pitman-Yor weights": partial(
+        example_plugin, PitmanYorProcess(1, 0.5), exact.pitman_yor(1, 0.5)
+    ),
     "pitman-yor prior": partial(adaptive, POINTS, PitmanYor()),
 }
 for sampler in ("allocation-free", "slice", "collapsed"):

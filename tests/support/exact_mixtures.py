@@ -5,6 +5,7 @@ does in O(3^N). Everything else is quadrature, so the answers carry no Monte Car
 are written out here, apart from the library's tables.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -76,7 +77,9 @@ def uncertain_dirichlet(median, spread, most=20):
     """The same, for a Dirichlet process whose concentration is log-normal, below a limit."""
     concentrations = np.exp(np.linspace(np.log(median) - 6 * spread, np.log(most), 400))
     chances = stats.norm.pdf(np.log(concentrations / median) / spread)
-    return lambda n: np.average([pitman_yor(c)[0](n) for c in concentrations], 0, chances), 0.0
+    return cache(
+        lambda n: np.average([pitman_yor(c)[0](n) for c in concentrations], 0, chances)
+    ), 0.0
 
 
 def _evidence_and_joint(alone, with_new, process):
@@ -149,7 +152,7 @@ def level_laws(law, levels):
     """Quadrature over the hyperprior: the chance of each node, and its weights on the levels."""
     quantiles = (np.arange(41) + 0.5) / 41
     means = law.typical + law.scale * stats.t.ppf(quantiles, 4)
-    deviates, deviate_chances = np.polynomial.hermite_e.hermegauss(9)
+    deviates, deviate_chances = np.polynomial.hermite_e.hermegauss(5)
     edges = np.concatenate([[-np.inf], (levels[1:] + levels[:-1]) / 2, [np.inf]])
     for mean in means:
         for deviate, chance in zip(deviates, deviate_chances, strict=True):
@@ -157,8 +160,8 @@ def level_laws(law, levels):
             yield chance, np.diff(stats.norm.cdf(edges, mean, deviation))
 
 
-def own_degrees(angles, at, law, degrees, *, process, top_level=np.inf, step=0):
-    """The adaptive prior, for a ladder of degrees. Levels beyond its ends count as the ends."""
+def _integrals_by_law(angles, at, law, degrees, top_level=np.inf, step=0):
+    """For each node of the hyperprior: its chance, and an atom's subset integrals under it."""
     levels = np.linspace(_level_of(0), min(top_level, _level_of(degrees[-1])), 100)
     kernel, integrals = blended(dvp, degrees), []
     for level in levels:
@@ -166,33 +169,22 @@ def own_degrees(angles, at, law, degrees, *, process, top_level=np.inf, step=0):
         even = np.full(len(centres), 1 / len(centres))
         integrals.append(_subset_integrals(angles, at, kernel, level, centres, even, step))
     alone, with_new = (np.array(part) for part in zip(*integrals, strict=True))
-    chances, weights = zip(*level_laws(law, levels), strict=True)
-    parts = [_evidence_and_joint(w @ alone, np.tensordot(w, with_new, 1), process) for w in weights]
-    return _summed(parts, np.array(chances), len(angles))
+    return [(c, w @ alone, np.tensordot(w, with_new, 1)) for c, w in level_laws(law, levels)]
+
+
+def own_degrees(angles, at, law, degrees, *, process, top_level=np.inf, step=0):
+    """The adaptive prior, for a ladder of degrees. Levels beyond its ends count as the ends."""
+    nodes = _integrals_by_law(angles, at, law, degrees, top_level, step)
+    parts = [_evidence_and_joint(alone, with_new, process) for _, alone, with_new in nodes]
+    return _summed(parts, np.array([chance for chance, *_ in nodes]), len(angles))
 
 
 def own_degrees_on_torus(pairs, at, law, degrees, *, process):
     """The adaptive prior for pairs. An atom's chance of a subset is a product over the axes."""
-    levels = np.linspace(_level_of(0), _level_of(degrees[-1]), 100)
-    kernel, laws = blended(dvp, degrees), list(level_laws(law, levels))
-    chances, weights = np.array([c for c, _ in laws]), np.array([w for _, w in laws])
-    picked = np.searchsorted(chances.cumsum(), (np.arange(123) + 0.5) / 123 * chances.sum())
-    by_axis = []
-    for angles, places in zip(pairs.T, at.T, strict=True):
-        integrals = []
-        for level in levels:
-            centres = np.linspace(0, TAU, 64 + int(16 * np.exp(level / 2)), endpoint=False)
-            even = np.full(len(centres), 1 / len(centres))
-            integrals.append(_subset_integrals(angles, places, kernel, level, centres, even, 0))
-        alone, with_new = (np.array(part) for part in zip(*integrals, strict=True))
-        by_axis.append(
-            list(
-                zip(
-                    weights[picked] @ alone, np.tensordot(weights[picked], with_new, 1), strict=True
-                )
-            )
-        )
-    parts = [
-        _evidence_and_joint(a * b, c * d, process) for a, c in by_axis[0] for b, d in by_axis[1]
-    ]
-    return _summed(parts, np.ones(len(parts)), 2 * len(pairs))
+    first, second = (
+        _integrals_by_law(*axis, law, degrees) for axis in zip(pairs.T, at.T, strict=True)
+    )
+    parts = [_evidence_and_joint(a * b, c * d, process) for _, a, c in first for _, b, d in second]
+    return _summed(
+        parts, np.outer([n[0] for n in first], [n[0] for n in second]).ravel(), 2 * len(pairs)
+    )

@@ -22,4 +22,6 @@ pytestmark = pytest.mark.slow
     ],
 )
 def test_ranks_are_uniform(prior, size, resolution, repetitions):
-    assert calibration_p_value(prior, size=size, resolution=resolution, repetitions=repetitions) > 1e-3
+    assert (
+        calibration_p_value(prior, size=size, resolution=resolution, repetitions=repetitions) > 1e-3
+    )

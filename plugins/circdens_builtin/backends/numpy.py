@@ -9,7 +9,7 @@ import numpy as np
 
 import circdens as cd
 from circdens.compute import Task
-from circdens.compute.programs import interpreted, map_arguments
+from circdens.compute.programs import interpreted, is_portable, map_arguments
 
 
 @attrs.frozen
@@ -18,7 +18,10 @@ class NumpyBackend(cd.Backend):
 
     def run(self, tasks: Sequence[Task]) -> None:
         for task in tasks:
-            _interpret(task)
+            if is_portable(task.program):
+                _interpret(task)
+            else:
+                task.program(*task.arguments)
 
 
 def _interpret(task: Task) -> None:

@@ -20,14 +20,14 @@ class Adaptive(MixturePrior):
         mean ~ typical + scale * Student t(4),
         log deviation ~ Normal(log variety, variety_spread).
 
-    The concentration is log-normal, with median 2.
+    The concentration is log-normal, with median 1.5, and at most 5.
     Between two degrees an atom blends their kernels. Below degree 0 it is uniform, and it is never
     sharper than degree 50,000 or than the rounding of the data allows.
     """
 
     fits_torus: ClassVar[bool] = True
 
-    weights: WeightProcess = attrs.field(default=DirichletProcess(2.0, spread=1.1))
+    weights: WeightProcess = attrs.field(default=DirichletProcess(1.5, spread=1.1, most=5))
     typical: float = attrs.field(default=2.2, validator=between(-5, 12))
     scale: float = attrs.field(default=1.0, validator=between(0.01, 10))
     variety: float = attrs.field(default=1.0, validator=between(0.01, 10))

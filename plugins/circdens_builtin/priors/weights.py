@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import attrs
 import numpy as np
 
+import circdens as cd
 from circdens.arrays import Array, Integers
 from circdens_builtin.validators import between
 
@@ -32,15 +33,20 @@ class DirichletProcess(WeightProcess):
     """A higher concentration expects more atoms.
 
     With `spread` above 0 the concentration is itself unknown: log-normal, with that standard
-    deviation on the log scale, and cut off at 20.
+    deviation on the log scale, and cut off at `most`.
     """
 
     concentration: float = attrs.field(default=1.0, validator=between(0.01, MAX_CONCENTRATION))
     spread: float = attrs.field(default=0.0, validator=between(0, 2))
+    most: float = attrs.field(default=MAX_CONCENTRATION, validator=between(0.01, MAX_CONCENTRATION))
+
+    def __attrs_post_init__(self) -> None:
+        if self.concentration > self.most:
+            raise cd.InputError("concentration must not be above most.")
 
     def draw_concentrations(self, count: int, rng: np.random.Generator) -> Array:
         drawn = self.concentration * rng.lognormal(0, self.spread, count)
-        if (too_high := drawn > MAX_CONCENTRATION).any():
+        if (too_high := drawn > self.most).any():
             drawn[too_high] = self.draw_concentrations(int(too_high.sum()), rng)
         return drawn
 

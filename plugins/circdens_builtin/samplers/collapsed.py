@@ -84,7 +84,7 @@ def _reseat(chain: Mixture, seating: Seating, weights: Weights, observation: int
     sizes[old] -= 1
     if not sizes[old]:
         _drop_another_empty(chain, seating, old)
-    opening, odds = weights.open[state.atoms - _EMPTY_ATOMS] / _EMPTY_ATOMS, state.mass
+    opening, odds = weights.open[state.atoms - _EMPTY_ATOMS] / _EMPTY_ATOMS, state.odds
     for atom in range(state.atoms):
         weight = weights.join[sizes[atom]] if sizes[atom] else opening
         odds[atom] = weight * (chain.columns[atom, seating.sites[observation]] + 1e-300)

@@ -5,14 +5,12 @@ import math
 from circdens.arrays import TAU
 from circdens.compute import Record, portable
 from circdens.compute.random import below, stride, uniform
+from circdens_builtin.samplers.allocation_free.picking import pick
 from circdens_builtin.samplers.allocation_free.proposal import (
     IMPOSSIBLE,
     guess_information,
-    mass_floor,
-    pick,
     revise,
     stage,
-    total_appeal,
     withdraw,
 )
 from circdens_builtin.samplers.mixture.atoms import (
@@ -26,7 +24,7 @@ from circdens_builtin.samplers.mixture.atoms import (
 @portable
 def shift_atom(state: Record) -> float:
     """A symmetric step in one atom's location, so the ratio is the posterior's."""
-    atom, axis = revise(state, pick(state, total_appeal(state))), below(state, state.axes)
+    atom, axis = revise(state, pick(state)[0]), below(state, state.axes)
     width = kernel_width(state, state.level[atom, axis], axis)
     step = 2 * width / math.sqrt(0.5 + guess_information(state, state.mass[atom]))
     state.location[atom, axis] = wrapped(state.location[atom, axis] + step * stride(state))
@@ -36,7 +34,7 @@ def shift_atom(state: Record) -> float:
 @portable
 def sharpen_atom(state: Record) -> float:
     """A symmetric step in one atom's level, so the ratio is the posterior's."""
-    atom, axis = revise(state, pick(state, total_appeal(state))), below(state, state.axes)
+    atom, axis = revise(state, pick(state)[0]), below(state, state.axes)
     seen = guess_information(state, state.mass[atom]) / 2
     step = 2 / math.sqrt(seen + state.level_deviation[axis] ** -2)
     state.level[atom, axis] += step * stride(state)
@@ -44,22 +42,18 @@ def sharpen_atom(state: Record) -> float:
 
 
 @portable
-def _log_birth_density(
-    state: Record, newborn: int, donor_mass: float, appeal: float, atoms: int
-) -> float:
+def _log_birth_density(state: Record, newborn: int, donor_mass: float, appeal: float) -> float:
     """The log of a birth's proposal density over that of the death that undoes it.
 
-    `donor_mass`, `appeal` and `atoms` describe the state without the newborn. The donor is picked
-    by appeal, the mass is log-uniform up to the donor's, the location is uniform and the level is
-    from the prior. A death picks its victim uniformly, and an heir by appeal.
+    `donor_mass` and `appeal` describe the state without the newborn. A birth picks its donor by
+    appeal, the root of its mass uniformly, a uniform location and a level from the prior. A death
+    picks its victim and its heir by appeal.
     """
-    mass = state.mass[newborn]
+    mass, root = state.mass[newborn], math.sqrt(donor_mass)
     left = math.sqrt(donor_mass - mass)
-    picks_donor = math.sqrt(donor_mass) / appeal
-    picks_heir = left / (appeal - math.sqrt(donor_mass) + left + math.sqrt(mass))
-    mass_density = 1 / (mass * math.log(donor_mass / mass_floor(state)))
-    odds = picks_donor * mass_density * (atoms + 1) / picks_heir
-    log_density = math.log(odds) - state.axes * math.log(TAU)
+    picks_both = left * math.sqrt(mass) / (appeal - root + left + math.sqrt(mass)) ** 2
+    mass_density = 1 / (2 * root * math.sqrt(mass))
+    log_density = math.log(root / appeal * mass_density / picks_both) - state.axes * math.log(TAU)
     if not state.shares_degree:
         for axis in range(state.axes):
             mean, deviation = state.level_mean[axis], state.level_deviation[axis]
@@ -70,25 +64,20 @@ def _log_birth_density(
 @portable
 def birth(state: Record) -> float:
     """A new atom takes some mass from an old one."""
-    appeal = total_appeal(state)
-    donor = revise(state, pick(state, appeal))
-    newborn, donor_mass = stage(state, state.leaving[0]), state.mass[donor]
-    state.mass[newborn] = donor_mass * (mass_floor(state) / donor_mass) ** uniform(state)
+    parent, appeal = pick(state)
+    donor, newborn = revise(state, parent), stage(state, parent)
+    state.mass[newborn] *= uniform(state) ** 2
     state.mass[donor] -= state.mass[newborn]
-    if state.mass[donor] < mass_floor(state):
-        return IMPOSSIBLE
     for axis in range(state.axes):
         state.location[newborn, axis] = TAU * uniform(state)
         draw_level(state, newborn, axis)
-    log_proposal = _log_birth_density(state, newborn, donor_mass, appeal, state.atoms)
-    return -log_proposal
+    return -_log_birth_density(state, newborn, state.mass[parent], appeal)
 
 
 @portable
 def death(state: Record) -> float:
     """An atom leaves its mass to another: the reverse of `birth`."""
-    appeal = total_appeal(state)
-    victim, heir = below(state, state.atoms), pick(state, appeal)
+    (victim, appeal), heir = pick(state), pick(state)[0]
     if victim == heir:
         return IMPOSSIBLE
     appeal -= math.sqrt(state.mass[victim]) + math.sqrt(state.mass[heir])
@@ -96,4 +85,4 @@ def death(state: Record) -> float:
     withdraw(state, victim)
     state.mass[heir] += state.mass[victim]
     appeal += math.sqrt(state.mass[heir])
-    return _log_birth_density(state, victim, state.mass[heir], appeal, state.atoms - 1)
+    return _log_birth_density(state, victim, state.mass[heir], appeal)

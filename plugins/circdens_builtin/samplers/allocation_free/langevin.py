@@ -40,6 +40,8 @@ from circdens_builtin.samplers.mixture.atoms import (
 from circdens_builtin.samplers.mixture.state import Mixture
 
 _MAX_PARAMETERS = 200
+_VISIBLE = 30
+"""N times squared mass, at which an atom under others begins to hold them in place."""
 _NUDGE = 1e-3
 _NOISE = 0.9
 _DRIFT = 1 - math.sqrt(1 - _NOISE**2)  # with this pair, a Gaussian posterior accepts every step
@@ -80,7 +82,7 @@ def new_curvature(counts: Array, *, used: bool) -> Curvature:
 @portable
 def _chance_to_join(state: Record, mass: float) -> float:
     visibility = information(state, mass) * mass
-    return float(visibility / (visibility + 0.3))
+    return float(visibility / (visibility + _VISIBLE))
 
 
 @portable

@@ -16,13 +16,12 @@ import math
 from circdens.arrays import TAU
 from circdens.compute import Record, portable
 from circdens.compute.random import normal, stride, uniform
+from circdens_builtin.samplers.allocation_free.picking import log_pair_chance, pick, pick_pair
 from circdens_builtin.samplers.allocation_free.proposal import (
     IMPOSSIBLE,
     information,
-    pick,
     revise,
     stage,
-    total_appeal,
     withdraw,
 )
 from circdens_builtin.samplers.mixture.atoms import log_normal_density, wrapped
@@ -75,51 +74,32 @@ def _share_out(state: Record, first: int, second: int, mass: float, balance: flo
 
 
 @portable
-def _log_pair_terms(state: Record, first: int, second: int, others_appeal: float) -> float:
-    """The masses' part of the Jacobian, and the chance of picking this pair."""
-    product = state.mass[first] * state.mass[second]
-    if product <= 0:
-        return IMPOSSIBLE
-    appeal = others_appeal + math.sqrt(state.mass[first]) + math.sqrt(state.mass[second])
-    mass = state.mass[first] + state.mass[second]
-    return math.log(product / mass * math.sqrt(product) / appeal**2)
-
-
-@portable
-def _pick_pair(state: Record) -> tuple[int, int, float]:
-    """Two atoms, perhaps the same, and the total appeal of the others."""
-    appeal = total_appeal(state)
-    first, second = pick(state, appeal), pick(state, appeal)
-    return first, second, appeal - math.sqrt(state.mass[first]) - math.sqrt(state.mass[second])
+def _log_mass_jacobian(state: Record, first: int, second: int) -> float:
+    one, two = state.mass[first], state.mass[second]
+    return math.log(one * two / (one + two) + 1e-300)
 
 
 @portable
 def trade_mass(state: Record) -> float:
     """A symmetric step in the balance of two atoms that otherwise stay as they are."""
-    one, two, others = _pick_pair(state)
-    if one == two:
-        return IMPOSSIBLE
+    one, two, log_picked, others = pick_pair(state)
     first, second = revise(state, one), revise(state, two)
     mass, balance = state.mass[one] + state.mass[two], math.log(state.mass[one] / state.mass[two])
     step = 2.5 * (1 + information(state, mass) / 16) ** (-0.5 * uniform(state))
     _share_out(state, first, second, mass, balance + step * stride(state))
-    log_ratio = _log_pair_terms(state, first, second, others)
-    log_ratio -= _log_pair_terms(state, one, two, others)
-    return log_ratio
+    log_ratio = _log_mass_jacobian(state, first, second) - _log_mass_jacobian(state, one, two)
+    return log_ratio + log_pair_chance(state, first, second, others) - log_picked
 
 
 @portable
 def reshape_pair(state: Record) -> float:
     """A symmetric step in balance, gap and contrast."""
-    one, two, others = _pick_pair(state)
-    if one == two:
-        return IMPOSSIBLE
+    one, two, log_picked, others = pick_pair(state)
     first, second = revise(state, one), revise(state, two)
     mass, balance = state.mass[one] + state.mass[two], math.log(state.mass[one] / state.mass[two])
     step = 1.5 * (1 + information(state, mass) / 50) ** (-0.5 * uniform(state))
     _share_out(state, first, second, mass, balance + step * normal(state))
-    log_ratio = _log_pair_terms(state, first, second, others)
-    log_ratio -= _log_pair_terms(state, one, two, others)
+    log_ratio = _log_mass_jacobian(state, first, second) - _log_mass_jacobian(state, one, two)
     for axis in range(state.axes):
         gap, width = _join(state, first, one, two, axis)
         if abs(gap) >= _WIDEST_GAP:
@@ -131,7 +111,7 @@ def reshape_pair(state: Record) -> float:
         if new_width == 0:
             return IMPOSSIBLE
         log_ratio += math.log(new_width / width)
-    return log_ratio
+    return log_ratio + log_pair_chance(state, first, second, others) - log_picked
 
 
 @portable
@@ -155,22 +135,22 @@ def _log_axis_terms(
 
 @portable
 def _log_split_terms(state: Record, first: int, second: int, others_appeal: float) -> float:
-    """The rest of a split's ratio: the merge that undoes it, over picking the atom and balance."""
+    """The rest of a split's ratio: the masses' Jacobian, over picking the atom and balance."""
     appeal = math.sqrt(state.mass[first] + state.mass[second])
     balance = math.log(state.mass[first] / state.mass[second])
     log_forward = math.log(appeal / (others_appeal + appeal))
     log_forward += log_normal_density(balance, 0.0, _BALANCE_DEVIATION)
-    return _log_pair_terms(state, first, second, others_appeal) - log_forward
+    return _log_mass_jacobian(state, first, second) - log_forward
 
 
 @portable
 def split(state: Record) -> float:
     """One atom becomes two, with a normal balance, gap and contrast."""
-    appeal = total_appeal(state)
-    whole = pick(state, appeal)
+    whole, appeal = pick(state)
     first, second, mass = revise(state, whole), stage(state, whole), state.mass[whole]
     _share_out(state, first, second, mass, _BALANCE_DEVIATION * normal(state))
-    log_ratio = _log_split_terms(state, first, second, appeal - math.sqrt(mass))
+    others = appeal - math.sqrt(mass)
+    log_ratio = _log_split_terms(state, first, second, others)
     for axis in range(state.axes):
         gap_scale, contrast_scale = _split_scales(state, mass, axis)
         gap, contrast = gap_scale * normal(state), contrast_scale * normal(state)
@@ -178,19 +158,17 @@ def split(state: Record) -> float:
         if width == 0:
             return IMPOSSIBLE
         log_ratio += _log_axis_terms(state, mass, axis, gap, contrast, width)
-    return log_ratio
+    return log_ratio + log_pair_chance(state, first, second, others)
 
 
 @portable
 def merge(state: Record) -> float:
     """Two atoms become one: the reverse of `split`."""
-    first, second, others = _pick_pair(state)
-    if first == second:
-        return IMPOSSIBLE
+    first, second, log_picked, others = pick_pair(state)
     whole = revise(state, first)
     withdraw(state, second)
     state.mass[whole] += state.mass[second]
-    log_ratio = -_log_split_terms(state, first, second, others)
+    log_ratio = -log_picked - _log_split_terms(state, first, second, others)
     for axis in range(state.axes):
         gap, width = _join(state, whole, first, second, axis)
         if abs(gap) >= _WIDEST_GAP:

@@ -47,25 +47,6 @@ def guess_information(state: Record, mass: float) -> float:
 
 
 @portable
-def total_appeal(state: Record) -> float:
-    """Atoms are picked by their appeal, the root of their mass. This is the sum."""
-    total = 0.0
-    for atom in range(state.atoms):
-        total += math.sqrt(state.mass[atom])
-    return total
-
-
-@portable
-def pick(state: Record, total: float) -> int:
-    remaining = uniform(state) * total
-    for atom in range(state.atoms - 1):
-        remaining -= math.sqrt(state.mass[atom])
-        if remaining < 0:
-            return atom
-    return int(state.atoms - 1)
-
-
-@portable
 def begin(state: Record) -> None:
     state.leaving_count = state.staged_count = 0
 

@@ -7,7 +7,6 @@ import numpy as np
 from circdens.compute import Record, portable
 from circdens.compute.random import accepts, stride, uniform
 from circdens_builtin.priors.mixture import MAX_ATOMS
-from circdens_builtin.priors.weights import MAX_CONCENTRATION
 from circdens_builtin.samplers.allocation_free.proposal import (
     IMPOSSIBLE,
     begin,
@@ -45,7 +44,7 @@ def _refresh_concentration(state: Record, cut: float) -> None:
     current = _log_concentration_law(state, state.concentration, heavy, cut)
     for _ in range(2):
         concentration = state.concentration * math.exp(step * stride(state))
-        if state.dust / lightest <= concentration <= MAX_CONCENTRATION:
+        if state.dust / lightest <= concentration <= state.most_concentration:
             proposed = _log_concentration_law(state, concentration, heavy, cut)
             if accepts(state, proposed - current):
                 state.concentration, current = concentration, proposed
@@ -94,7 +93,7 @@ def renew_light_atoms(chain: Mixture) -> None:
     Those updates are reversible, so only the likelihood has a say in whether it all stands.
     """
     state = chain.state
-    cut = 0.5 * (10 + information(state, 1.0)) ** (0.6 * uniform(state) - 1)
+    cut = 0.5 * (10 + information(state, 1.0)) ** (0.7 * uniform(state) - 1)
     concentration = state.concentration
     means = state.level_mean[0], state.level_mean[1]
     deviations = state.level_deviation[0], state.level_deviation[1]

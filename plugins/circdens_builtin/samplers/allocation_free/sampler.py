@@ -1,11 +1,12 @@
 """Set up a chain of the allocation-free sampler to suit the prior and the size of the sample."""
 
-from typing import ClassVar, cast
+from typing import ClassVar, NamedTuple, cast
 
 import attrs
 import numpy as np
 
 import circdens as cd
+from circdens.arrays import Array
 from circdens_builtin.priors.mixture import MixturePrior
 from circdens_builtin.priors.weights import DirichletProcess
 from circdens_builtin.samplers.allocation_free.langevin import new_curvature
@@ -16,8 +17,27 @@ from circdens_builtin.samplers.mixture.state import new_mixture
 
 _SMALL_SAMPLE = 150
 """Up to this size a chain moves freely over the whole posterior."""
-_LARGE_SAMPLE = 3000
+_LARGE_SAMPLE = 50_000
 """From this size, steps that follow the posterior's curvature repay their cost."""
+
+
+class _Plan(NamedTuple):
+    powers: Array  # of the likelihood, for each replica at the start
+    rounds: int  # of the cheap moves in a sweep
+    glide_chance: float
+    pace: cd.Pace
+
+
+def _plan(size: float, shares_degree: bool, roughness: float) -> _Plan:
+    if size <= _SMALL_SAMPLE:
+        return _Plan(np.ones(1), 1, 0.0, cd.Pace(thin=3, patience=150))
+    if shares_degree:
+        return _Plan(powers_for(size), 1, 0.15, cd.Pace(thin=2, patience=40))
+    # The warm-up brings the data in gradually, which keeps a chain out of poor local modes.
+    faint = np.array([min(_SMALL_SAMPLE * 20**roughness / size, 1)])
+    if size < _LARGE_SAMPLE:
+        return _Plan(faint, 1 if size < 3000 else 3, 0.0, cd.Pace(thin=3, patience=150))
+    return _Plan(faint, 4, 1.0, cd.Pace(thin=1, patience=200))
 
 
 @attrs.frozen
@@ -52,13 +72,7 @@ class AllocationFree(cd.Sampler):
         state["dust"] = floor * min(process.concentration, 1) / (1 if state["flat_base"] else 20)
         scatter_atoms(mixture, observations, rng, roughness)
 
-        powers, rounds, glide_chance, pace = np.ones(1), 1, 0.0, cd.Pace(thin=3, patience=150)
-        if size > _SMALL_SAMPLE and state["shares_degree"]:
-            powers, glide_chance, pace = powers_for(size), 0.15, cd.Pace(thin=2, patience=40)
-        elif size > _SMALL_SAMPLE:
-            powers[0] = min(_SMALL_SAMPLE * 20**roughness / size, 1)
-            if size >= _LARGE_SAMPLE:
-                rounds, glide_chance, pace = 2, 1.0, cd.Pace(thin=1, patience=100)
+        powers, rounds, glide_chance, pace = _plan(size, bool(state["shares_degree"]), roughness)
         curvature = new_curvature(mixture.counts, used=glide_chance > 0)
         extras = (replicate(mixture, powers, rng), curvature, rounds, glide_chance)
         return MixtureChain(advance, mixture, extras, ladder, backend, pace)

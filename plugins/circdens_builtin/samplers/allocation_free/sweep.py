@@ -45,13 +45,15 @@ def _propose(state: Record, turn: int) -> float:
         return shift_atom(state)
     if turn < 6:
         return IMPOSSIBLE if state.shares_degree else sharpen_atom(state)
-    if turn < 11:
-        return trade_mass(state)
     if turn < 13:
-        return reshape_pair(state)
-    if turn < 17:
-        return birth(state) if uniform(state) < 0.5 else death(state)
-    return split(state) if uniform(state) < 0.5 else merge(state)
+        if uniform(state) < 0.5:
+            return birth(state) if turn < 8 else split(state)
+        if state.atoms == 1:
+            return IMPOSSIBLE
+        return death(state) if turn < 8 else merge(state)
+    if state.atoms == 1:
+        return IMPOSSIBLE
+    return trade_mass(state) if turn < 18 else reshape_pair(state)
 
 
 @portable
@@ -63,7 +65,7 @@ def _sweep(chain: Mixture, rounds: int) -> None:
             decide(chain, log_ratio + log_prior_change(chain))
     if state.shares_degree:
         change_degree(chain)
-    elif uniform(state) < 0.4:
+    elif uniform(state) < 0.25:
         carry_levels(chain)
     renew_light_atoms(chain)
     refresh(chain)

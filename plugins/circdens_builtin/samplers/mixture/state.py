@@ -34,6 +34,7 @@ STATE = np.dtype(
         *((name, "f8") for name in SharpnessLaw._fields),
         ("typical_concentration", "f8"),
         ("concentration_spread", "f8"),
+        ("most_concentration", "f8"),
         ("flat_base", "i8"),  # whether an atom from the prior has a uniform mean
         # Hyperparameters.
         ("concentration", "f8"),
@@ -50,6 +51,7 @@ STATE = np.dtype(
         ("staged_count", "i8"),
         ("copied_from", "i8", SLOTS),
         # For the sampler without allocations.
+        ("odds", "f8", SLOTS),  # of being picked
         ("dust", "f8"),
         ("log_likelihood", "f8"),
         ("power", "f8"),  # of the likelihood: below 1 in a replica, or in the warm-up
@@ -103,7 +105,7 @@ def new_mixture(
         state["top_level"][axis] = min(ladder.rungs[LEVEL].max(), top_level(sites))
     if isinstance(process := prior.weight_process, DirichletProcess):
         state["concentration"] = state["typical_concentration"] = process.concentration
-        state["concentration_spread"] = process.spread
+        state["concentration_spread"], state["most_concentration"] = process.spread, process.most
     if isinstance(law := prior.degrees(), SharpnessLaw):
         for name, value in law._asdict().items():
             state[name] = value

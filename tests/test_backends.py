@@ -1,0 +1,82 @@
+"""One copy of the logic gives the same draws on every backend."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import circdens as cd
+from circdens.compute import Task, portable
+from circdens.registry import resolve_backend
+from circdens_builtin import CupyBackend, NumbaBackend, NumpyBackend
+from circdens_builtin.backends.numba_compiler import _fingerprint
+from circdens_builtin.backends.packing import batches
+from tests.support.contract import CASES, outcome
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_numpy_follows_the_same_path_as_numba(case):
+    np.testing.assert_allclose(outcome(case, "numpy"), outcome(case, "numba"), rtol=1e-4)
+
+
+def test_gpu_kernels_follow_it_in_the_simulator():
+    program = (
+        "import sys, numpy as np, circdens.testing, circdens_builtin\n"
+        "from tests.support.contract import CASES, outcome\n"
+        "class Simulated(circdens_builtin.CupyBackend):\n"
+        "    objection, memory_budget = lambda self: None, lambda self: 2**28\n"
+        "    host = circdens_builtin.NumpyBackend()\n"
+        "circdens.testing.check_backend(Simulated())\n"
+        "for case in sys.argv[1:]:\n"
+        "    np.testing.assert_allclose(outcome(case, Simulated()), outcome(case, 'numpy'), 1e-4)"
+    )
+    cases = ["adaptive", "torus", "slice", "collapsed", "rjmcmc", "unimodal", "nnts-aic"]
+    environment = os.environ | {
+        "NUMBA_ENABLE_CUDASIM": "1",
+        "PYTHONPATH": str(Path(__file__).parents[1]),
+    }
+    subprocess.run(
+        [sys.executable, "-W", "ignore", "-c", program, *cases], env=environment, check=True
+    )
+
+
+def test_gpu_batches_fit_the_memory_and_send_shared_arrays_once():
+    shared = np.zeros(1000)
+    tasks = [Task(print, (shared, np.zeros(size))) for size in range(90, 100)]
+    (whole,) = batches(tasks, 10**6)
+    assert whole.nbytes == 8 * (1000 + 10 * 99)
+    assert [len(batch.tasks) for batch in batches(tasks, 12_000)] == [5, 5]
+    with pytest.raises(cd.InputError, match="One task needs"):
+        list(batches(tasks, 100))
+
+
+@pytest.mark.skipif(CupyBackend().objection() is None, reason="there is a GPU")
+def test_no_gpu_is_an_error_and_never_a_fallback(command):
+    with pytest.raises(cd.PluginError, match="cupy backend is unavailable"):
+        cd.fit([1, 2], backend="cupy")
+    assert "unavailable" in command("plugins")[1]
+
+
+def test_use_backend_holds_for_its_block():
+    with cd.use_backend("numpy"):
+        assert isinstance(resolve_backend(), NumpyBackend)
+        assert isinstance(resolve_backend("numba"), NumbaBackend)
+    assert isinstance(resolve_backend(), NumbaBackend)
+
+
+def test_the_cache_key_follows_helpers_and_constants():
+    def program(source):
+        names = {"portable": portable}
+        exec(source + "\n@portable\ndef program(): return helper()", names)
+        return _fingerprint(names["program"])
+
+    sources = [
+        f"K = {k}\n@portable\ndef helper(): return K {sign} 1"
+        for k, sign in ("1+", "1+", "2+", "1-")
+    ]
+    keys = list(map(program, sources))
+    assert keys[0] == keys[1]
+    assert len(set(keys)) == 3

@@ -1,0 +1,159 @@
+"""Two angles at once, and the copula."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import circdens as cd
+from circdens.binning import compressed
+from circdens.compute.programs import interpreted
+from circdens_builtin import Copula, DVPCopula
+from circdens_builtin.copula.field import fill_matrix, new_field
+from tests.support.agreement import LIMIT, long_fit
+
+UNITS = ("compass", "hours")
+BEARINGS, HOURS = np.arange(1, 360, 2.0), np.arange(0.1, 24, 0.2)
+MESH = np.stack(np.meshgrid(BEARINGS, HOURS, indexing="ij"), axis=-1)
+CELL = 2 * 0.2
+
+
+def breezes(size, seed=0):
+    """An easterly at 03:00 and a westerly at 15:00."""
+    rng = np.random.default_rng(seed)
+    is_day = rng.random(size) < 0.6
+    bearings = np.round(rng.normal(np.where(is_day, 270, 90), 25), -1) % 360
+    return np.column_stack([bearings, rng.normal(np.where(is_day, 15, 3), 2) % 24])
+
+
+@pytest.fixture(scope="module", params=["adaptive", "copula"])
+def wind(request):
+    return cd.fit(breezes(150), UNITS, prior=request.param, rng=0)
+
+
+def test_each_axis_has_its_own_unit_and_resolution(wind):
+    assert (wind.data.period, wind.data.resolution) == ((360, 24), (10, 0))
+    assert wind.pdf(MESH).sum() * CELL == pytest.approx(1, abs=1e-3)
+    lower, upper = wind.band([[270, 15], [90, 15]])
+    assert upper[1] < lower[0] < wind.pdf([270, 15]) < upper[0]
+
+
+def test_margins_and_conditionals_agree_with_the_joint(wind):
+    joint = wind.pdf(MESH)
+    assert cd.losses.l1(joint.sum(axis=1) * 0.2, wind.marginal(0).pdf(BEARINGS), 360) < 0.02
+    assert cd.losses.l1(joint.sum(axis=0) * 2, wind.marginal(1).pdf(HOURS), 24) < 0.02
+    at_night = wind.conditional(1, "03:06")
+    assert cd.losses.l1(joint[:, 15] / joint[:, 15].sum() / 2, at_night.pdf(BEARINGS), 360) < 0.04
+    assert at_night.modes()[0].location.value == pytest.approx(90, abs=15)
+    assert wind.conditional(0, "W").mean_direction().value == pytest.approx(15, abs=1)
+
+
+def test_samples_and_percentiles_follow_the_density(wind):
+    points = wind.sample(1500, rng=0)
+    assert stats.kstest(points[:, 1], wind.marginal(1).cdf).pvalue > 1e-3
+    assert stats.kstest(wind.percentile(points) / 100, "uniform").pvalue > 1e-3
+    assert wind.percentile([0, 9]) < 3
+
+
+def test_modes(wind):
+    modes = sorted(wind.modes()[:2], key=lambda mode: -mode.mass)
+    for mode, (bearing, hour) in zip(modes, [(270, 15), (90, 3)], strict=True):
+        assert mode.location[0].value == pytest.approx(bearing, abs=15)
+        assert mode.location[1].value == pytest.approx(hour, abs=1.2)
+        assert mode.probability > 0.95
+
+
+def test_mutual_information_of_two_separate_clusters(wind):
+    found = wind.mutual_information()
+    # The truth is 0.67. A smooth copula cannot be that abrupt.
+    assert (
+        (0.3 if "copula" in wind.result.method else 0.45)
+        < found.lower
+        <= found.value
+        <= found.upper
+        < 0.85
+    )
+
+
+def test_saving(wind, tmp_path):
+    wind.save(tmp_path / "wind.npz")
+    loaded = cd.load(tmp_path / "wind.npz")
+    np.testing.assert_array_equal(loaded.band(MESH[::30, ::30]), wind.band(MESH[::30, ::30]))
+    assert loaded.summary() == wind.summary()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_correlation_of_a_ridge(sign):
+    rng = np.random.default_rng(0)
+    first = rng.uniform(0, 2 * np.pi, 250)
+    fit = cd.fit(np.column_stack([first, sign * first + rng.normal(0, 0.7, 250)]), wrap=True, rng=0)
+    found = fit.correlation(0.99)
+    assert found.lower < sign * np.exp(-0.49) < found.upper < found.lower + 0.45
+
+
+def test_independent_data_give_a_flat_copula():
+    pairs = np.random.default_rng(0).vonmises([0, 2], [1, 4], (300, 2))
+    fit, at = cd.fit(pairs, prior="copula", rng=0), pairs[:50]
+    product = fit.marginal(0).pdf(at[:, 0]) * fit.marginal(1).pdf(at[:, 1])
+    np.testing.assert_allclose(fit.pdf(at), product, rtol=0.15)
+    assert fit.mutual_information().upper < 0.04
+
+
+def test_large_samples_of_pairs_are_binned():
+    binned = compressed(cd.Angles(breezes(200_000), UNITS).observations)
+    assert binned.size == 200_000
+    assert len(binned.counts) < 4000
+
+
+def test_what_is_for_one_angle_says_so():
+    for options in ({"prior": "dpm"}, {"estimator": "kde"}):
+        with pytest.raises(cd.InputError, match=r"one (angle|column)"):
+            cd.fit(breezes(9), UNITS, **options)
+    with pytest.raises(cd.InputError, match="two columns"):
+        cd.fit([1, 2], prior=Copula())
+
+
+def random_copula(degree, seed):
+    field = new_field(degree, 2)
+    assert interpreted(fill_matrix)(field, np.random.default_rng(seed).normal(size=(4, 4)))
+    return DVPCopula(field.matrix)
+
+
+@given(st.integers(1, 12), st.integers(0, 999))
+def test_copula_margins_are_exactly_uniform(degree, seed):
+    side = np.linspace(0, 2 * np.pi, 32, endpoint=False)
+    values = random_copula(degree, seed).pdf(np.stack(np.meshgrid(side, side), axis=-1))
+    np.testing.assert_allclose(
+        [values.mean(axis=0), values.mean(axis=1)], (2 * np.pi) ** -2, rtol=1e-8
+    )
+
+
+def test_copula_samples_follow_its_density():
+    copula, side = random_copula(6, 0), (np.arange(60) + 0.5) * np.pi / 30
+    expected = (
+        copula.pdf(np.stack(np.meshgrid(side, side, indexing="ij"), -1))
+        .reshape(6, 10, 6, 10)
+        .sum((1, 3))
+    )
+    counts = np.histogram2d(*copula.sample(20_000, rng=0).T, 6, [(0, 2 * np.pi)] * 2)[0]
+    assert stats.chisquare(counts.ravel(), expected.ravel() * 20_000 / expected.sum()).pvalue > 1e-3
+
+
+def test_copula_sampler_matches_importance_sampling_from_the_prior():
+    flat = cd.Result(density=lambda: cd.FourierSeries([]))
+    prior = Copula(degree=4, harmonics=2, fitted_margins=(flat, flat))
+    # Middles of the sampler's own cells, so that both methods see the same likelihood.
+    first = (np.arange(0, 64, 6) + 0.5) * np.pi / 32
+    pairs, at = np.column_stack([first, np.roll(first, 1)]), np.array([[1.0, 0.4], [1.0, 3.5]])
+    weights = prior.sample(12_000, rng=0).weights
+    drawn = cd.Copulas(*[cd.FourierSeries(np.zeros((len(weights), 1)))] * 2, weights)
+    importance = drawn.pdf(pairs).prod(axis=1)
+    importance /= importance.sum()
+    expected = importance @ drawn.pdf(at)
+    variance = importance**2 @ (drawn.pdf(at) - expected) ** 2
+    fit = long_fit(cd.Angles(pairs, resolution=0), 2000, draws=2000, prior=prior)
+    batches = fit.draws(at).reshape(40, -1, 2).mean(axis=1)
+    error = np.sqrt(variance + batches.var(axis=0) / 39)
+    assert (np.abs(batches.mean(axis=0) - expected) < LIMIT * error).all()
+    assert (np.abs(expected - (2 * np.pi) ** -2) > 2 * LIMIT * error).all()
