@@ -89,10 +89,12 @@ class Observations:
         return np.asarray(np.prod(factors, axis=0))
 
     def margin(self, axis: int) -> "Observations":
-        """One axis of data on the torus."""
+        """The data on one axis."""
+        if self.members is None:
+            return self
         sites = self.axes[axis]
         counts = np.bincount(self.along(axis, np.arange(len(sites))), self.counts, len(sites))
-        return Observations((sites,), counts)
+        return Observations((sites,), counts, power=self.power)
 
     def with_counts(self, counts: Array) -> Self:
         return attrs.evolve(self, counts=counts)

@@ -76,6 +76,18 @@ def test_whole_hours_need_the_interval_likelihood():
     assert cd.losses.l1(truth, cd.fit(hours, "hours", resolution=0, rng=0).pdf(grid), 24) > 1.5
 
 
+def test_a_flat_stretch_with_sharp_edges_gives_no_comb():
+    office = cd.fit(np.repeat(np.arange(8, 18), 300), "hours", rng=0)
+    assert np.abs(office.pdf(np.arange(10, 15, 0.1)) * 10 - 1).max() < 0.2
+    assert len(cd.fit([170, 180, 190] * 20, "degrees", rng=0).modes()) == 1
+
+
+@pytest.mark.parametrize("mean", [12, 12.5])
+def test_a_peak_narrower_than_the_step_is_still_fitted(mean):
+    fit = cd.fit(np.random.default_rng(0).normal(mean, 0.45, 300).round(), "hours", rng=0)
+    assert fit.pdf(mean) == pytest.approx(0.886, rel=0.2)
+
+
 @pytest.mark.parametrize("size", [300, 10**4, 10**6])
 def test_binning_keeps_every_observation_in_few_cells(size):
     values = sample("spike", size, 0)

@@ -7,7 +7,7 @@ import numpy as np
 
 import circdens as cd
 from circdens_builtin import DPM, DVP, Adaptive, DirichletProcess, Sieve
-from circdens_builtin.priors.ladder import NARROWEST_KERNEL
+from circdens_builtin.priors.rounding import NARROWEST_KERNEL
 from circdens_builtin.samplers.allocation_free import sampler as allocation_free
 from circdens_example import PitmanYor, PitmanYorProcess, VonMises
 from tests.support import exact_mixtures as exact

@@ -14,18 +14,11 @@ from circdens.densities.kernel_table import KernelTable, LogKernel, fitted_row
 
 MAX_DEGREE = 50_000
 TOP_LEVEL = math.log(MAX_DEGREE)
-NARROWEST_KERNEL = 0.4
-"""The least standard deviation of a kernel, as a share of the step to which data are rounded."""
 _RUNG_RATIO = 1.1
 _MAX_MEMBER_ROWS = 20_000
 
 LEVEL, MEMBERS, FIRST_ROW = range(3)
 """The rows of `Ladder.rungs`."""
-
-
-def top_level(sites: cd.Sites) -> float:
-    """The highest log sharpness that data rounded like these can tell apart."""
-    return math.log(2 / max(NARROWEST_KERNEL * sites.resolution, 1e-9) ** 2)
 
 
 @attrs.frozen(eq=False)

@@ -40,7 +40,7 @@ from circdens_builtin.samplers.mixture.atoms import (
 from circdens_builtin.samplers.mixture.state import Mixture
 
 _MAX_PARAMETERS = 200
-_VISIBLE = 30
+_VISIBLE = 200
 """N times squared mass, at which an atom under others begins to hold them in place."""
 _NUDGE = 1e-3
 _NOISE = 0.9
@@ -203,7 +203,7 @@ def glide(chain: Mixture, work: Curvature) -> None:
     atoms, staged, size = work.chosen[:count], work.chosen[count : 2 * count], count * per_atom
     for index in range(count):
         staged[index] = state.atoms + index
-    damping = 4.0 ** uniform(state)
+    damping = 1.5 * 4.0 ** uniform(state)
     here = below(state, 2)
     log_determinant = _linearise(chain, work, here, atoms, chain.density, damping)
     for _ in range(0 if math.isnan(log_determinant) else _STEPS):

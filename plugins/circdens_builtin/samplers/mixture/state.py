@@ -10,8 +10,9 @@ from circdens.arrays import TAU, Array, Integers
 from circdens.compute import Record, new_record, scratch
 from circdens.compute.kernels import Table
 from circdens.compute.random import new_stream
-from circdens_builtin.priors.ladder import LEVEL, Ladder, top_level
+from circdens_builtin.priors.ladder import LEVEL, Ladder
 from circdens_builtin.priors.mixture import MAX_ATOMS, MixturePrior, SharpnessLaw
+from circdens_builtin.priors.rounding import top_level
 from circdens_builtin.priors.weights import DirichletProcess
 
 SLOTS = 2 * MAX_ATOMS + 4
@@ -102,7 +103,9 @@ def new_mixture(
     for axis, sites in enumerate(axes):
         nodes[axis, : len(sites.nodes)] = sites.nodes
         state["node_count"][axis], state["binned"][axis] = len(sites.nodes), sites.binned
-        state["top_level"][axis] = min(ladder.rungs[LEVEL].max(), top_level(sites))
+        state["top_level"][axis] = min(
+            ladder.rungs[LEVEL].max(), top_level(observations.margin(axis))
+        )
     if isinstance(process := prior.weight_process, DirichletProcess):
         state["concentration"] = state["typical_concentration"] = process.concentration
         state["concentration_spread"], state["most_concentration"] = process.spread, process.most
