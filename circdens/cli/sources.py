@@ -133,7 +133,10 @@ def _workbook(content: bytes, name: str, sheet: str | None) -> Rows:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {title: book.get_sheet_by_name(title) for title in book.sheet_names}
+        sheets = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False)
+            for title in book.sheet_names
+        }
     except CalamineError as error:
         raise InputError(f"{name} cannot be read as a workbook: {error}.") from None
     filled = [title for title, cells in sheets.items() if cells.height]

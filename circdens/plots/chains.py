@@ -37,7 +37,7 @@ def plot_chains(fit: BaseFit) -> "Figure":
         for chain, (trace, own_ranks) in enumerate(zip(draws, ranks, strict=True)):
             colour = COLOURS[chain % len(COLOURS)]
             left.plot(trace, color=colour, linewidth=0.5, alpha=0.7)
-            right.hist(own_ranks, _RANK_BINS, (0, 1), histtype="step", color=colour)
+            right.hist(own_ranks, _RANK_BINS, range=(0, 1), histtype="step", color=colour)
         left.set_ylabel(name)
         right.set_yticks([])
     grid[-1, 0].set_xlabel("draw")

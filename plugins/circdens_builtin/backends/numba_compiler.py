@@ -2,12 +2,15 @@
 
 import hashlib
 import inspect
+import os
+import pickle
+import subprocess
+import sys
 import threading
-from concurrent.futures import Future
 from functools import cache
 from pathlib import Path
 from types import CodeType
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -25,7 +28,9 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
-_SECONDS_BEFORE_NOTICE = 1.5
+_COMPILING = threading.Lock()
+_NOTICE = "compiling for this machine; it takes up to half a minute, and happens once."
+_SECONDS_BEFORE_NOTICE = 2.5
 
 
 def _vector_log(value: float) -> float:
@@ -74,35 +79,59 @@ def _fingerprint(function: Function) -> str:
 def _entry_point(program: Function) -> Any:
     bound = bind(program, _helper)
     # Numba checks only the program's own file for changes. Its cache is keyed by name, though.
-    recipe = _fingerprint(program).encode() + Path(__file__).read_bytes()
+    recipe = (_fingerprint(program) + numba.__version__).encode() + Path(__file__).read_bytes()
     bound.__qualname__ += "_" + hashlib.sha256(recipe).hexdigest()[:12]
+    return numba.njit(bound, nogil=True, cache=_is_importable(program), **_OPTIONS)
+
+
+def _is_importable(program: Function) -> bool:
     has_file = Path(inspect.getfile(program)).is_file()
-    return numba.njit(bound, nogil=True, cache=has_file, **_OPTIONS)
+    return has_file and program.__module__ != "__main__" and "<" not in program.__qualname__
+
+
+def _is_cached(dispatcher: Any) -> bool:
+    """Whether the cache has an index for the program that is newer than the program's file."""
+    changed = Path(inspect.getfile(dispatcher.py_func)).stat().st_mtime
+    python = f"py{sys.version_info.major}{sys.version_info.minor}"
+    indexes = Path(dispatcher.stats.cache_path).glob(f"*{dispatcher.__qualname__}-*.{python}*.nbi")
+    return any(index.stat().st_mtime >= changed for index in indexes)
 
 
 def ready(task: Task) -> Function:
     """The task's program, compiled or loaded from the cache. Plain Python is left as it is."""
     if not is_portable(task.program):
         return task.program
-    dispatcher: Function = _entry_point(task.program)
-    if not _entry_point(task.program).signatures:
-        _compile_patiently(dispatcher, tuple(map(numba.typeof, task.arguments)))
-    return dispatcher
+    with _COMPILING:
+        dispatcher = _entry_point(task.program)
+        if not dispatcher.signatures:
+            signature = tuple(map(numba.typeof, task.arguments))
+            if _is_importable(task.program) and not _is_cached(dispatcher):
+                _fill_cache(task.program, signature)
+            dispatcher.compile(signature)
+    return cast(Function, dispatcher)
 
 
-def _compile_patiently(dispatcher: Any, signature: tuple[Any, ...]) -> None:
-    """Compile on a thread of its own, so that the caller can announce it and answer Ctrl-C."""
-    outcome: Future[None] = Future()
+def _fill_cache(program: Function, signature: tuple[Any, ...]) -> None:
+    """Compile in another process, and leave any error for the caller's own attempt to raise.
 
-    def work() -> None:
-        try:
-            outcome.set_result(dispatcher.compile(signature))
-        except Exception as error:
-            outcome.set_exception(error)
+    Freshly compiled code calls helpers that were optimised apart from it, and so differs from
+    cached code in the last bits. This way even the first run gives the seed's usual result. It also
+    lets Ctrl-C through, and frees the compiler's memory.
+    """
+    notice = threading.Timer(_SECONDS_BEFORE_NOTICE, announce, [_NOTICE])
+    notice.start()
+    try:
+        subprocess.run(
+            [sys.executable, "-P", "-m", __name__],
+            input=pickle.dumps((program, signature)),
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            capture_output=True,
+            check=False,
+        )
+    finally:
+        notice.cancel()
 
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    thread.join(_SECONDS_BEFORE_NOTICE)
-    if thread.is_alive() and dispatcher.stats.cache_misses:
-        announce("compiling for this machine; it takes up to half a minute, and happens once.")
-    outcome.result()
+
+if __name__ == "__main__":
+    wanted, argument_types = pickle.load(sys.stdin.buffer)
+    _entry_point(wanted).compile(argument_types)
