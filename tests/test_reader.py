@@ -47,6 +47,8 @@ def read(tmp_path):
         "Survey of 2021, north shore\nBearings, in degrees\n\n" + CLEAN,
         "NOTES: 1 = a, 2 = b\n\n# site, bearing\n\n  a, 204.9\n  b,    10\n  c,   0.5\n",
         CLEAN.replace("b,10\n", "\n,\nb,10\n# checked\nsite,bearing\n") + "\nSource: field notes\n",
+        CLEAN.replace("bearing\n", "bearing\n,(degrees)\n"),
+        "Turtle bearings\nbearing\ndeg\n204.9\n10\n0.5",
         CLEAN + "d,NA\ne,\n",
         "bearing\n204,9\n10\n0,5\n",
     ],
@@ -110,6 +112,12 @@ def test_dates_as_people_write_them(read, dates, flags):
     assert int(read("date\n" + dates, "--cycle", "year", *flags).values[0]) == 31
 
 
+@pytest.mark.parametrize(("case", "count"), [("ignore", 3), ("match", 2)])
+def test_labels_that_differ_in_case(read, case, count):
+    rows = "kind,bearing\ncafé,1\n cafe\u0301,2\nCafé,3\n"
+    assert read(rows, "--where", "kind=café", "--case", case).n == count
+
+
 def test_thousands_in_counts(read):
     assert read('bearing,n\n10,"1,000"\n20,5\n', "--counts", "n").n == 1005
     assert read("bearing;n\n10;1.200\n20;5\n", "--counts", "n").n == 1205
@@ -137,6 +145,9 @@ def test_rows_add_to_their_bins(read):
     [
         ("", [], "no rows"),
         ("bearing\n", [], "no rows"),
+        ("bearing\nabout 5\n10\n", [], "line 2"),
+        ("bearing\n5\n#DIV/0!\n", [], "line 3"),
+        ("gene,bearing\nAa,5\naa,6\n", ["--by", "gene"], "'Aa' and 'aa'.*line 3.*--case"),
         (bytes(range(256)), [], "not text"),
         (b"PK\x03\x04 broken", [], "workbook"),
         (b"PAR1 broken", [], "Parquet"),

@@ -31,6 +31,7 @@ def _add_file_options(parser: argparse.ArgumentParser) -> None:
         help="keep only these rows; list several values with commas",
     )
     add("--by", metavar="COLUMN", help="fit each group of rows")
+    add("--case", choices=["ignore", "match"], help="for labels such as Fox and fox")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--delimiter", metavar="CHAR", help="between columns, if it cannot be told")
     add("--decimal", choices=["point", "comma"], help="the decimal mark, if it cannot be told")

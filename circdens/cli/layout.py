@@ -16,6 +16,7 @@ _VALUE = re.compile(
     r"[+\-\N{MINUS SIGN}]?\.?\d[\d.,:/ +\-tzhe]*(°|º|˚|deg|degrees|[ap]\.? ?m\.?|utc)?"
     r"|\d\d?[ -][a-z]{3,9}[ -]\d{4}.*|[+-]?inf"
 )
+_UNIT = re.compile(r"[(\[].*[)\]]|°|deg(rees)?|rad(ians)?|h(ours)?|hh:mm|m/s|-", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum|mean|average|gesamt|summe|totaal", re.IGNORECASE)
 
 
@@ -26,7 +27,12 @@ def is_value(cell: str) -> bool:
 
 
 def _is_gap(row: list[str]) -> bool:
-    return not "".join(row).strip() or (row[0].startswith("#") and not is_blank(row[0]))
+    """Whether a row is blank or a comment. A spreadsheet's #N/A or #DIV/0! is neither."""
+    return not "".join(row).strip() or bool(re.match(r"#(?![A-Z/0]+[!?]$|N/A$)|```", row[0]))
+
+
+def _is_units(row: list[str]) -> bool:
+    return any(row) and all(_UNIT.fullmatch(cell.strip()) for cell in row if cell.strip())
 
 
 def _cell(row: list[str], column: int) -> str:
@@ -48,17 +54,21 @@ def _header_row(head: Rows, wanted: list[str], codes: list[str]) -> int | None:
     columns, header = _value_columns(head), None
     for index, row in enumerate(head):
         cells = [_cell(row, column).strip() for column in columns]
-        values = [is_value(cell) or cell.lower() in codes for cell in cells]
-        is_data = 2 * sum(values) > len(values) or all(
-            v or is_blank(c) for v, c in zip(values, cells, strict=True)
-        )
-        if is_data and any(cells) and not _is_gap(row):
+        values = sum(is_value(cell) or cell.lower() in codes for cell in cells)
+        if not any(cells) or (header is not None and _is_units(row)):
+            continue
+        is_data = 2 * values > len(cells) or values + sum(map(is_blank, cells)) >= len(cells)
+        if is_data and not _is_gap(row):
             return header
-        if any(cells) and not (
-            header is not None and len(row) == 1 and _is_gap(row) and not _is_gap(head[header])
-        ):
-            header = index
+        # Right under a lone name, a stray word is likelier a bad value than the real header.
+        if header == index - 1 and len(row) == 1 and _is_bare_name(head[index - 1]):
+            return header
+        header = index
     return next((index for index, row in enumerate(head) if not _is_gap(row)), None)
+
+
+def _is_bare_name(row: list[str]) -> bool:
+    return len(row) == 1 and bool(re.fullmatch(r"\w+", row[0].strip()))
 
 
 def find_table(rows: Rows, wanted: list[str], codes: list[str]) -> Table:
@@ -72,8 +82,10 @@ def find_table(rows: Rows, wanted: list[str], codes: list[str]) -> Table:
         index
         for index in range(0 if header is None else header + 1, len(rows))
         # The test on the first cell is a quick way to pass the usual row.
-        if (((row := rows[index]) and row[0] > "$") or not _is_gap(row)) and row != title
+        if (((row := rows[index]) and row[0][:1].isalnum()) or not _is_gap(row)) and row != title
     ]
+    if header is not None and kept and kept[0] == header + 1 and _is_units(rows[kept[0]]):
+        del kept[0]
     if not kept:
         raise InputError("The file has no rows of data.")
     width = len(title or rows[kept[0]])

@@ -52,7 +52,7 @@ def read_samples(file: str, flags: argparse.Namespace) -> dict[str | None, Angle
         columns = _Columns(table, flags, names, [_number_or_text(code) for code in codes])
         return {
             label: columns.angles(rows, label)
-            for label, rows in groups.select(table, flags.where, flags.by).items()
+            for label, rows in groups.select(table, flags.where, flags.by, flags.case).items()
         }
 
 

@@ -1,5 +1,7 @@
 """Named columns of text, and where each row came from."""
 
+import re
+import unicodedata
 from collections.abc import Callable
 
 import attrs
@@ -8,8 +10,8 @@ from circdens.errors import InputError
 
 
 def plain_name(name: str) -> str:
-    """A column's name without its case, padding or comment mark."""
-    return " ".join(name.strip().lstrip("#").casefold().split())
+    """A column's name without its case, its spacing or a comment mark."""
+    return re.sub(r"^#|[\s_]", "", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 @attrs.frozen

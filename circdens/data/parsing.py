@@ -87,7 +87,7 @@ def _from_text(text: str, unit: Unit | None) -> float | str:
         return "is a timestamp; use Angles.from_times"
     kinds = {"clock": "a number of hours or a clock time", "compass": "a number or a compass point"}
     return (
-        f"is not {kinds.get(unit.style, 'a number')}; correct it, or declare it with missing=[...]"
+        f"is not {kinds.get(unit.style, 'a number')}; correct it, or declare it with missing=[CODE]"
     )
 
 
