@@ -1,4 +1,9 @@
-"""The toolkit for logic that is written once and runs on every backend."""
+"""The toolkit for logic that is written once and runs on every backend.
+
+A portable function allocates nothing and uses only scalars, `math`, arrays, records, named tuples
+of these, and other portable functions called by their bare names. Such code can be interpreted,
+compiled for the CPU and compiled for a GPU. `kernels`, `linear_algebra` and `random` hold some.
+"""
 
 from circdens.compute.programs import (
     Record,

@@ -1,9 +1,4 @@
-"""Portable functions, and how a backend makes them its own.
-
-A portable function allocates nothing and uses only scalars, `math`, arrays, records, named tuples
-of these, and other portable functions called by their bare names. Such code can be interpreted,
-compiled for the CPU and compiled for a GPU.
-"""
+"""Portable functions, and how a backend makes them its own."""
 
 from collections.abc import Callable, Iterator
 from functools import cache

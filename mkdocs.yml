@@ -1,0 +1,30 @@
+site_name: circdens
+theme: readthedocs
+exclude_docs: examples.py
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., plugins]
+          options:
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+            inherited_members: true
+            members_order: source
+            heading_level: 3
+            docstring_options: {warnings: false}
+nav:
+  - index.md
+  - Guides:
+      - guides/camera-traps.md
+      - guides/wind.md
+      - guides/seasons.md
+      - guides/geology.md
+      - guides/proteins.md
+      - from-r.md
+  - Manual: [data.md, results.md, command.md, model.md, backends.md, performance.md, format.md]
+  - The paper: [paper.md, study.md]
+  - Extending: [plugins.md, development.md]
+  - api.md
