@@ -9,8 +9,8 @@ import numpy as np
 from circdens.arrays import TAU, Array, Integers, circle_grid
 from circdens.observations import Observations, Sites
 
-MAX_POINTS = {1: 256, 2: 1500}
-"""The most exact points that are left unbinned, by the number of axes."""
+MAX_POINTS = 256
+"""The most exact points that are left unbinned."""
 _FINE_CELLS = 2**13
 _WIDEST_CELL = TAU / 48
 _FEW_CELLS = 72
@@ -34,14 +34,16 @@ def _is_lumpy(cumulative: Array, edges: Array, start: int, stop: int) -> bool:
 def _merged_cuts(counts: Array, edges: Array, axes: int) -> Integers:
     """Halve the circle until each cell is empty, or is light, narrow and smooth."""
     cumulative = np.append(0, counts.cumsum())
-    heaviest = max(cumulative[-1] / np.clip(12 * cumulative[-1] ** (1 / 6) / axes, 24, 128), 1)
+    # On the torus the cells of the two axes multiply, so each axis gets fewer.
+    wanted = np.clip(12 * cumulative[-1] ** (1 / 6), 24, 128) if axes == 1 else 20
+    heaviest, widest = max(cumulative[-1] / wanted, 1), _WIDEST_CELL * axes
     if np.count_nonzero(counts) <= _FEW_CELLS:
         heaviest = 0
     cuts, pending = [0], [(0, len(counts))]
     while pending:
         start, stop = pending.pop()
         count = cumulative[stop] - cumulative[start]
-        coarse = count > heaviest or edges[stop] - edges[start] > _WIDEST_CELL
+        coarse = count > heaviest or edges[stop] - edges[start] > widest
         if stop - start > 1 and count > 0 and (coarse or _is_lumpy(cumulative, edges, start, stop)):
             middle = (start + stop) // 2
             pending += [(middle, stop), (start, middle)]
@@ -58,7 +60,7 @@ def _merge_axis(observations: Observations, axis: int) -> tuple[Sites, Integers]
     fine: Integers
     if sites.binned:
         edges, fine = sites.nodes, np.arange(len(sites))
-    elif len(sites) <= MAX_POINTS[axes]:
+    elif len(sites) <= MAX_POINTS:
         points, inverse = np.unique(sites.nodes, return_inverse=True)
         return Sites(points, resolution=sites.resolution), observations.along(axis, inverse)
     else:

@@ -74,7 +74,8 @@ class Run:
     @property
     def draws(self) -> cd.Block:
         """Every chain's draws, one chain after another."""
-        return joined([block for blocks in self._blocks for block in blocks])
+        blocks = [block for own in self._blocks for block in own]
+        return blocks[0] if len(blocks) == 1 else joined(blocks)
 
     def tasks(self, most_sweeps: int) -> list[Task]:
         if self._sweeps < self.length.burn:
@@ -93,8 +94,8 @@ class Run:
                 blocks.append(block)
         if self._sweeps < self._goal:
             return
-        probes = probe_angles(self.observations)
-        values = self.draws.densities.pdf(probes).reshape(len(self.chains), -1, len(probes))
+        probes, everything = probe_angles(self.observations), self.draws
+        values = everything.densities.pdf(probes).reshape(len(self.chains), -1, len(probes))
         r_hats, sizes = r_hat_and_ess(values)
         r_hat, ess, draws = float(r_hats.max()), float(sizes.min()), values.shape[1]
         converged = r_hat <= self.r_hat_limit and ess >= self.ess
@@ -102,7 +103,7 @@ class Run:
             self.diagnostics = cd.Diagnostics(
                 r_hat, ess, converged, len(values), draws, self._sweeps
             )
-            self.chains = []  # Their working space is large.
+            self.chains, self._blocks = [], [[everything]]  # Working space and copies are large.
         else:
             self._extend(max(self.ess / ess, (r_hat - 1) / (self.r_hat_limit - 1)), draws)
 

@@ -16,7 +16,7 @@ ARCS = 8
 LEFT, RIGHT = range(2)
 WEIGHT_SHAPE, UNIFORM_SHAPE = 0.4, 0.15
 """The Dirichlet parameters of each arc's weight, and of the uniform density's."""
-SIDE_MEAN, SIDE_DEVIATION, REACH_DEVIATION = 0.0, 1.3, 0.9
+SIDE_MEAN, SIDE_DEVIATION, REACH_DEVIATION = -0.4, 1.6, 0.9
 DUST = 1e-9
 """A uniform share that keeps every density positive."""
 

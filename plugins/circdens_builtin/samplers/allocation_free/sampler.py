@@ -73,6 +73,8 @@ class AllocationFree(cd.Sampler):
         scatter_atoms(mixture, observations, rng, roughness)
 
         powers, rounds, glide_chance, pace = _plan(size, bool(state["shares_degree"]), roughness)
+        # A sweep costs in proportion to the sites, and the cap should not.
+        pace = pace._replace(patience=pace.patience * 400 // max(len(mixture.counts), 400))
         curvature = new_curvature(mixture.counts, used=glide_chance > 0)
         extras = (replicate(mixture, powers, rng), curvature, rounds, glide_chance)
         return MixtureChain(advance, mixture, extras, ladder, backend, pace)
