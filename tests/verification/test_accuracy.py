@@ -42,7 +42,7 @@ def test_default_beats_every_peer(size, seeds):
     ours = pd.DataFrame(
         [scores(t, size, seeds) for t in TARGETS], list(TARGETS), ["kl", "l1", "coverage"]
     )
-    peers = PEERS[PEERS.n == size].set_index(["target", "method"])
+    peers = PEERS[PEERS.n == size].set_index(["target", "method"]).sort_index()
     best = peers.drop("M1").groupby("method")[["kl", "l1"]].agg(geometric_mean).min()
     kl, l1 = (geometric_mean(ours.drop("M1")[loss]) for loss in ("kl", "l1"))
     coverage, uniform = ours.drop("M1").coverage.mean(), peers.kl["M1", "kde_ste"]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import ClassVar, Literal
 
 import attrs
@@ -11,10 +11,11 @@ import numpy as np
 import circdens as cd
 from circdens.binning import compressed
 from circdens.progress import Progress, silent
-from circdens.registry import name_of, registry, resolve
+from circdens.registry import name_of, resolve
 from circdens.result import ready
-from circdens_builtin.estimators.evidence import log_bayes_factor
+from circdens_builtin.estimators.evidence import Evidence
 from circdens_builtin.estimators.runs import Run, RunLength, drive
+from circdens_builtin.estimators.samplers import choose_sampler
 from circdens_builtin.validators import between
 
 MAX_ESS = 100_000
@@ -90,92 +91,51 @@ class _Model:
     backend: cd.Backend
     rng: np.random.Generator
 
-    def sampler_for(
-        self, observations: cd.Observations, choice: cd.Sampler | str | None
-    ) -> cd.Sampler:
-        prior = name_of(self.prior)
-        if objection := self.prior.objection(self.basis, observations):
-            raise cd.PluginError(f"The {prior} prior cannot be used here: {objection}.")
-        if choice is None:
-            candidates = [entry.factory() for entry in registry().of(cd.Sampler)]
-        else:
-            candidates = [resolve(cd.Sampler, choice)]
-        objections = []
-        for sampler in sorted(candidates, key=lambda candidate: -candidate.speed):
-            if not (objection := sampler.objection(self.prior, observations)):
-                return sampler  # type: ignore[no-any-return]
-            objections.append(f"{name_of(sampler)}: {objection}")
-        subject = "No sampler can" if choice is None else "That sampler cannot"
-        raise cd.PluginError(f"{subject} run the {prior} prior here ({'; '.join(objections)}).")
+    @cached_property
+    def sampler(self) -> cd.Sampler:
+        return choose_sampler(self.prior, self.basis, self.observations, self.settings.sampler)
 
     def start(self) -> Run:
         settings, observations = self.settings, self.observations
-        sampler = self.sampler_for(observations, settings.sampler)
-        starts = zip(
-            self.rng.spawn(settings.chains), np.linspace(1, 0, settings.chains), strict=True
-        )
+        rngs, roughnesses = self.rng.spawn(settings.chains), np.linspace(1, 0, settings.chains)
         chains = [
-            sampler.start(self.prior, self.basis, observations, self.backend, rng, roughness)
-            for rng, roughness in starts
+            self.sampler.start(self.prior, self.basis, observations, self.backend, rng, roughness)
+            for rng, roughness in zip(rngs, roughnesses, strict=True)
         ]
-        length = settings.run_length
-        r_hat = settings.r_hat or (1.01 if observations.size < 9_999.5 else 1.05)
-        if length == "paper":
-            if not (papers_run := getattr(self.prior, "papers_run", None)):
-                raise cd.InputError(f"The paper has no run of the {name_of(self.prior)} prior.")
-            length = RunLength(*papers_run)
-        if length is not None:
-            if not isinstance(length, RunLength):
-                raise cd.InputError(f'run_length must be a RunLength or "paper", not {length!r}.')
-            return Run(chains, observations, length, 0, settings.ess, r_hat)
+        r_hat = settings.r_hat or (1.01 if round(observations.size) < 10_000 else 1.05)
+        if fixed := self._fixed_length():
+            return Run(chains, observations, fixed, ess=settings.ess, r_hat_limit=r_hat)
         thin, patience = chains[0].pace
         draws = max(math.ceil(4.5 * settings.ess / settings.chains), 200)
         burn = thin * max(draws // 8, 50)
-        length = RunLength(burn + thin * draws, burn, thin)
-        return Run(chains, observations, length, patience * length.sweeps, settings.ess, r_hat)
+        first = RunLength(burn + thin * draws, burn, thin)
+        return Run(chains, observations, first, patience * first.sweeps, settings.ess, r_hat)
+
+    def _fixed_length(self) -> RunLength | None:
+        length = self.settings.run_length
+        if length is None or isinstance(length, RunLength):
+            return length
+        if length != "paper":
+            raise cd.InputError(f'run_length must be a RunLength or "paper", not {length!r}.')
+        if not (papers_run := getattr(self.prior, "papers_run", None)):
+            raise cd.InputError(f"The paper has no run of the {name_of(self.prior)} prior.")
+        return RunLength(*papers_run)
 
     def result(self, run: Run) -> cd.Result:
         draws, traces = run.draws
-        sampler = self.sampler_for(self.observations, self.settings.sampler)
         basis = f", {name_of(self.basis)} basis" if self.prior.uses_basis else ""
-        evidence = partial(self.evidence, draws, int(self.rng.integers(2**63)))
+        seed = int(self.rng.integers(2**63))
+        evidence = Evidence(
+            self.prior, self.basis, self.observations, self.backend, self.settings.ess
+        )
         return cd.Result(
             density=partial(self.prior.estimate, draws),
             draws=ready(draws),
-            log_bayes_factor=evidence if self.has_evidence() else None,
-            method=f"{name_of(self.prior)} prior{basis}, {name_of(sampler)} sampler",
+            log_bayes_factor=partial(evidence.log_bayes_factor, draws, seed)
+            if evidence.is_available
+            else None,
+            method=f"{name_of(self.prior)} prior{basis}, {name_of(self.sampler)} sampler",
             diagnostics=run.diagnostics,
             traces=traces,
             warnings=tuple(self.prior.warnings(traces)),
         )
-
-    def has_evidence(self) -> bool:
-        """It needs one angle, and a sampler that takes fractional counts."""
-        if len(self.observations.axes) > 1:
-            return False
-        tempered = self.observations.tempered(1 / math.pi)
-        return any(
-            not entry.factory().objection(self.prior, tempered)
-            for entry in registry().of(cd.Sampler)
-        )
-
-    def evidence(self, posterior: cd.Densities, seed: int) -> tuple[float, float]:
-        rng, draws = np.random.default_rng(seed), max(round(2.5 * self.settings.ess), 400)
-        gain = self.observations.log_ratios(posterior.take(np.arange(8))) @ self.observations.counts
-        if gain.mean() > 100:
-            draws //= 5  # The verdict is not in doubt.
-
-        def start_run(tempered: cd.Observations) -> Run:
-            sampler = self.sampler_for(tempered, None)
-            chain = sampler.start(self.prior, self.basis, tempered, self.backend, rng, 0.7)
-            thin, burn = chain.pace.thin, 50 + draws // 6
-            return Run(
-                [chain],
-                tempered,
-                RunLength(thin * (draws + burn), thin * burn, thin),
-                0,
-                0,
-                math.inf,
-            )
-
-        return log_bayes_factor(start_run, self.observations, posterior, self.backend)

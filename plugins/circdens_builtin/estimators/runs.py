@@ -54,9 +54,9 @@ class Run:
     chains: list[cd.Chain]
     observations: cd.Observations
     length: RunLength
-    max_sweeps: int
-    ess: float
-    r_hat_limit: float
+    max_sweeps: int = 0
+    ess: float = 0
+    r_hat_limit: float = math.inf
     diagnostics: cd.Diagnostics | None = attrs.field(default=None, init=False)
     _blocks: list[list[cd.Block]] = attrs.field(init=False)
     _thin: int = attrs.field(init=False)
