@@ -1,5 +1,6 @@
 """The way in: from values to a fit."""
 
+import inspect
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -16,6 +17,8 @@ from circdens.results.base import BaseFit
 from circdens.results.fit import Fit
 from circdens.results.summary import convergence_advice
 from circdens.results.torus import TorusFit
+
+_DATA_OPTIONS = inspect.signature(Angles).parameters.keys()
 
 
 def fit(
@@ -99,6 +102,10 @@ def _generator(rng: Seed) -> np.random.Generator:
 
 
 def _as_angles(data: Any, unit: Any, options: Mapping[str, Any]) -> Angles:
+    for name in options.keys() - _DATA_OPTIONS:
+        hint = {"units": "Use unit.", "seed": "Use rng.", "random_state": "Use rng."}.get(name, "")
+        hint = "It belongs to Angles.from_times." if name in ("tz", "cycle") else hint
+        raise TypeError(f"fit has no option {name!r}. {hint}".strip())
     if not isinstance(data, Angles):
         return Angles(data, "radians" if unit is None else unit, **options)
     if unit is not None or options:

@@ -109,6 +109,12 @@ def test_codes_are_counted_by_reason_and_by_count():
     )
     assert (angles.n, angles.excluded) == (1, {"code Calm": 2, "code 990": 3, "missing": 4})
     assert cd.Angles(np.float32([1, 999.9]), missing=999.9).n == 1
+    assert cd.Angles(["N", "0.0"], "compass", missing="0").values.tolist() == [0]
+    assert cd.Angles([1], missing=None).n == 1
+
+
+def test_values_that_fill_another_unit_get_a_note():
+    assert 'really be "radians"' in cd.fit(np.linspace(0.1, 6, 20), "compass", rng=0).summary()
 
 
 @given(st.lists(st.floats(-1e6, 1e6), min_size=1), st.floats(-400, 400), st.booleans())

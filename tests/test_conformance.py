@@ -59,6 +59,7 @@ def basis_with(log_kernel):
         (basis_with(lambda offset, degree: np.cos(offset)), "must sharpen"),
         (basis_with(lambda offset, degree: -degree * np.cos(offset)), "peak"),
         (basis_with(lambda offset, degree: -degree * (offset - 0.9) ** 2 / 9), "periodic"),
+        (basis_with(lambda offset, degree: np.exp(degree * (np.cos(offset) - 1))), "the log"),
         (basis_with(lambda offset, degree: 0.0), "a value for each"),
         (basis_with(lambda offset, degree: float(offset)), "raised TypeError"),
         (type("Broken", (VonMises,), {"size": lambda self, degree: degree / 2})(), "whole number"),

@@ -10,7 +10,7 @@ import pytest
 import circdens as cd
 from asv_bench.targets import TARGETS, sample
 from circdens.registry import registry
-from circdens_builtin import DVP
+from circdens_builtin import DPM, DVP
 from circdens_example import VonMises
 
 GRID = np.linspace(0, 2 * np.pi, 720, endpoint=False)
@@ -86,6 +86,11 @@ def test_a_basis_that_changes_is_not_remembered():
     before = cd.fit(VALUES, basis=basis, prior="dpm", rng=0).degree_probabilities
     basis.extra = 5
     assert cd.fit(VALUES, basis=basis, prior="dpm", rng=0).degree_probabilities != before
+
+
+def test_an_override_that_attrs_would_ignore_is_refused():
+    with pytest.raises(cd.PluginError, match=r"Low\.max_degree would be ignored"):
+        type("Low", (DPM,), {"max_degree": 3})()
 
 
 def test_a_clash_is_an_error_and_changes_nothing():

@@ -49,6 +49,7 @@ def read(tmp_path):
         CLEAN.replace("b,10\n", "\n,\nb,10\n# checked\nsite,bearing\n") + "\nSource: field notes\n",
         CLEAN.replace("bearing\n", "bearing\n,(degrees)\n"),
         "Turtle bearings\nbearing\ndeg\n204.9\n10\n0.5",
+        CLEAN.replace("b,10", "#2,10"),
         CLEAN + "d,NA\ne,\n",
         "bearing\n204,9\n10\n0,5\n",
     ],
@@ -61,6 +62,8 @@ def test_variants_of_one_table(read, content, flags):
     ("content", "flags"),
     [
         ("204.9\n10\n0.5", []),
+        ("dec\n204.9\n10\n0.5", []),
+        ("dir speed\n204.9 5.1\n10 4\n0.5 3", ["--column", "dir"]),
         ("204,9\n10\n0,5", []),
         ("204,9\n10,0\n0,5", ["--decimal", "comma"]),
         ("1,204.9\n2,10\n3,0.5", ["--column", "2"]),
@@ -118,6 +121,30 @@ def test_labels_that_differ_in_case(read, case, count):
     assert read(rows, "--where", "kind=café", "--case", case).n == count
 
 
+def test_clock_times_need_no_clear_date(read):
+    assert read("t\n7/21/21 6:30\n2021-07-01 18:00\n", "--cycle", "day").values.tolist() == [
+        6.5,
+        18,
+    ]
+
+
+def test_each_of_two_columns_has_its_own_codes(read):
+    flags = [
+        "--column",
+        "dd",
+        "--column",
+        "hh",
+        "--unit",
+        "compass",
+        "--unit",
+        "hours",
+        "--missing",
+    ]
+    assert read("dd,hh\n0,5\n10,0\n", *flags, "DD=0,990").values.tolist() == [[10, 0]]
+    with pytest.raises(cd.InputError, match="Both columns hold the code 0"):
+        read("dd,hh\n0,5\n10,0\n", *flags, "0,990")
+
+
 def test_thousands_in_counts(read):
     assert read('bearing,n\n10,"1,000"\n20,5\n', "--counts", "n").n == 1005
     assert read("bearing;n\n10;1.200\n20;5\n", "--counts", "n").n == 1205
@@ -145,6 +172,11 @@ def test_rows_add_to_their_bins(read):
     [
         ("", [], "no rows"),
         ("bearing\n", [], "no rows"),
+        ("wind dir\nCalm\nCalm\nN\n", [], "'Calm' .line 2"),
+        (CLEAN + "site,bearing,note\nd,5,x\n", ["--column", "bearing"], "Line 5 has 3 cells"),
+        (CLEAN + "Mean direction,20\nd,5\ne,6\nf,7\ng,8\n", [], "Line 5 is a totals row"),
+        ("bearing,n\n1,1.500\n2,2.250\n", ["--counts", "n"], "thousands"),
+        ("t\n1/7/2021 6:00\n2/7/2021\n", ["--cycle", "day"], "line 3.*no time of day"),
         ("bearing\nabout 5\n10\n", [], "line 2"),
         ("bearing\n5\n#DIV/0!\n", [], "line 3"),
         ("gene,bearing\nAa,5\naa,6\n", ["--by", "gene"], "'Aa' and 'aa'.*line 3.*--case"),

@@ -62,6 +62,61 @@ def test_heaps_within_heaps_are_read_at_the_coarser_step():
     assert cd.Angles(minutes / 60, "hours").resolution == pytest.approx(0.25)
 
 
+BEARINGS = np.degrees(np.random.default_rng(0).vonmises(np.radians(200), 2, 1000)) % 360
+HEAPED = np.where(np.arange(1000) % 5, rounded(BEARINGS, 10), BEARINGS.round())
+INSTANTS = (
+    np.datetime64("2021-01-01")
+    + np.arange(1000) % 365
+    + (rounded(BEARINGS, 45) / 15).astype("m8[h]")
+)
+DATES = np.datetime64("2021-01-01") + BEARINGS.astype(int)
+UNTIDY = {
+    "compass points and a stray": lambda: cd.Angles([*rounded(BEARINGS, 22.5).round(), 101], 360),
+    "and three strays": lambda: cd.Angles([*rounded(BEARINGS, 22.5).round(), 101, 7, 222], 360),
+    "compass points stored to 10": lambda: cd.Angles(rounded(rounded(BEARINGS, 22.5), 10), 360),
+    "heaps with a declination": lambda: cd.Angles(HEAPED + 3, 360, wrap=True),
+    "heaps in radians to 2 places": lambda: cd.Angles(np.radians(HEAPED).round(2)),
+    "heaps in radians to 4 places": lambda: cd.Angles(np.radians(HEAPED).round(4)),
+    "midpoints and strays": lambda: cd.Angles([*rounded(BEARINGS, 10) - 5, 101, 7, 222], 360),
+    "two sites": lambda: cd.Angles(rounded(BEARINGS, 10) - 3.5 * (np.arange(1000) % 2), 360),
+    "3-hourly over a clock change": lambda: cd.Angles.from_times(
+        [f"{t}:00Z" for t in INSTANTS], tz="CET"
+    ),
+    "first of the month": lambda: cd.Angles.from_times(DATES.astype("M8[M]"), "year"),
+    "weekly dates": lambda: cd.Angles.from_times(DATES.astype("M8[W]"), "year"),
+}
+
+
+@pytest.mark.parametrize("case", UNTIDY)
+def test_untidy_rounding_gives_no_comb(case):
+    assert (
+        len([mode for mode in cd.fit(UNTIDY[case](), rng=0).modes() if mode.probability > 0.5]) == 1
+    )
+
+
+@given(
+    st.sampled_from(sorted(TARGETS)),
+    st.integers(20, 5000),
+    st.sampled_from([1, 5, 15]),
+    st.integers(0, 99),
+)
+def test_plain_rounding_is_not_taken_for_heaps(target, size, step, seed):
+    assert (
+        not cd.Angles(rounded(np.degrees(sample(target, size, seed)), step), "degrees")
+        .lattices[0]
+        .heaped
+    )
+
+
+def test_heaps_on_no_one_lattice_stay_points():
+    rng = np.random.default_rng(0)
+    heaps = rng.uniform(10, 20, 24).cumsum()
+    values = heaps[np.abs(BEARINGS[:, None] - heaps).argmin(axis=1)]
+    fit = cd.fit(values, "degrees", wrap=True, rng=0)
+    assert fit.data.lattices[0].uneven
+    assert fit.pdf(BEARINGS).max() < 2 * np.exp(2) / (360 * np.i0(2))
+
+
 def test_real_spikes_on_round_values_are_no_heaps():
     rng = np.random.default_rng(0)
     spikes = rng.normal(rng.choice([0, 90, 180, 270], 600), 0.6)

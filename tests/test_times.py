@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import circdens as cd
@@ -28,6 +29,7 @@ BRUSSELS = [moment and moment.replace(tzinfo=ZoneInfo("Europe/Brussels")) for mo
         pd.Series(BRUSSELS),
         pd.DatetimeIndex(BRUSSELS),
         pl.Series(BRUSSELS),
+        pa.array(BRUSSELS),
         ["2021-07-01T06:30+02:00", "NA", "2021-01-04T18:00+01:00"],
     ],
 )
@@ -54,6 +56,30 @@ def test_weeks_start_on_monday_and_years_on_1_january():
 def test_results_read_in_the_cycle(cycle, label):
     angles = from_times(NAIVE, cycle)
     assert position(angles.axes[0], angles.values[0]) == label
+
+
+def test_seven_sectors_of_a_week_are_its_days():
+    days = np.arange("2021-01-04", "2021-12-25", dtype="datetime64[D]")
+    shares = [
+        day.value for day in cd.fit(from_times(days[np.is_busday(days)], "week"), rng=0).sectors(7)
+    ]
+    assert shares == pytest.approx([0.2] * 5 + [0] * 2, abs=0.035)
+
+
+def test_images_of_one_visit_are_noticed():
+    visits = np.datetime64("2021-01-01") + np.random.default_rng(0).integers(10**7, size=20).astype(
+        "m8[s]"
+    )
+    images = (visits[:, None] + np.arange(8)).ravel()
+    assert from_times(images).looks_serial
+    assert not from_times(visits).looks_serial
+    assert not from_times(images, blocks=visits.repeat(8)).looks_serial
+
+
+def test_fits_on_different_clocks_are_not_compared():
+    utc, local = (cd.fit(from_times(BRUSSELS, tz=zone), rng=0) for zone in ("UTC", "Asia/Jakarta"))
+    with pytest.raises(cd.InputError, match="Asia/Jakarta"):
+        cd.overlap(utc, local)
 
 
 def test_every_date_of_several_years_is_flat():

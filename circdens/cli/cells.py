@@ -50,20 +50,13 @@ def numbers(cells: list[str], decimal: str | None, *, whole: bool = False) -> li
     marked = [(row, cell.strip()) for row, cell in enumerate(cells) if re.search(r"\d\D\d", cell)]
     if not marked or not all(_GROUPED.fullmatch(cell) for _, cell in marked):
         return with_points(cells)
-    if whole and not (
-        len(marked) == len(cells) and all(cell.endswith(".000") for _, cell in marked)
-    ):
+    all_have_points = len(marked) == len(cells) and "." in marked[0][1]
+    if whole and not all_have_points:
         return [re.sub(r"(?<=\d)\D(?=\d)", "", cell) for cell in cells]
-    if whole or (len(marked) == len(cells) and "." in marked[0][1]):
+    if all_have_points and (not whole or all(cell.endswith(".000") for _, cell in marked)):
         return cells
     problem = "may have a decimal mark or a thousands mark. Give --decimal point or --decimal comma"
     raise BadValueError(marked[0][1], marked[0][0], problem)
-
-
-def is_date(cell: str) -> bool:
-    return bool(
-        re.match(r"\s*\d{1,4}[-/.]\d\d?[-/.]\d|\s*\d{4}:\d\d:|\s*\d\d?[ -][A-Za-z]{3}", cell)
-    )
 
 
 def _date_order(dates: dict[int, re.Match[str]], order: str | None, needs_date: bool) -> str:
@@ -83,7 +76,7 @@ def _date_order(dates: dict[int, re.Match[str]], order: str | None, needs_date: 
 def iso_timestamps(cells: list[str], order: str | None, *, needs_date: bool) -> list[str]:
     """Dates such as 31/07/2021 6:30 pm in ISO form. Anything unclear is left for the parser."""
     is_iso: Callable[[str], object] = re.compile(
-        r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.+\-Z]*)?"
+        r"\d{4}-\d\d-\d\d([T ](?!24)\d\d:\d\d[\d:.+\-Z]*)?"
     ).fullmatch
     odd = {
         row: " ".join(cell.lower().split()) for row, cell in enumerate(cells) if not is_iso(cell)
@@ -96,11 +89,14 @@ def iso_timestamps(cells: list[str], order: str | None, *, needs_date: bool) -> 
             day, year = year, day
         elif order == "mdy" and month.isdigit():
             day, month = month, day
-        if len(year) < 4:
+        if len(year) < 4 and needs_date:
             raise BadValueError(cells[row], row, "needs a year of four digits")
         if (hours := clock_time(time or "0")) is not None:
             minutes, second = divmod(min(round(hours * 3600), 86_399), 60)
-            date = f"{year}-{month_number(month) or month:0>2}-{day:0>2}"
+            date = (
+                f"{year if len(year) == 4 else 2000}-{month_number(month) or month:0>2}-{day:0>2}"
+            )
             offset = "Z" if zone in ("z", "utc") else zone or ""
-            cells[row] = f"{date}T{minutes // 60:02}:{minutes % 60:02}:{second:02}{offset}"
+            clock = f"T{minutes // 60:02}:{minutes % 60:02}:{second:02}{offset}"
+            cells[row] = date + clock if time else date
     return cells

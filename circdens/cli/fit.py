@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-import numpy as np
 
 from circdens import api
 from circdens.cli import outputs
@@ -42,10 +41,12 @@ def plot_options(flags: argparse.Namespace) -> dict[str, Any]:
 
 
 def _sector_table(fit: Fit, count: int, level: float) -> dict[str, Any]:
-    found, middles = fit.sectors(count, level), np.arange(count) * fit.axis.period / count
+    found, middles = fit.sectors(count, level), fit.axis.sector_middles(count)
     names = [labels.position(fit.axis, middle) for middle in middles]
     if fit.axis.unit.style == "compass" and not fit.axis.axial and 16 % count == 0:
         names = list(labels.COMPASS_POINTS[:: 16 // count])
+    if fit.axis.unit.style == "week" and count == 7:
+        names = list(labels.WEEKDAYS)
     value, lower, upper = zip(*map(attrs.astuple, found), strict=True)
     return {
         "sector": names,
@@ -104,7 +105,7 @@ def _saved_name(name: str, label: str | None) -> str:
 
 def run(flags: argparse.Namespace) -> None:
     check_level(flags.level)
-    outputs.check_plot_flags(flags)
+    outputs.check_names(flags)
     is_torus = len(flags.column) > 1
     if is_torus and (flags.sectors is not None or flags.arc or flags.hdr is not None):
         raise InputError("--sectors, --arc and --hdr are for one column.")

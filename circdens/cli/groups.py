@@ -25,7 +25,7 @@ def _loosely(label: str) -> str | int:
     return "" if is_blank(label) else label.casefold().removesuffix(".")
 
 
-def _labels(table: Table, column: str, case: str | None) -> list[str]:
+def _labels(table: Table, column: str, case: str | None, wanted: str | None = None) -> list[str]:
     """A column's labels. Those that differ only in case may be one label, or two, as Aa and aa."""
     cells = table.column(column)
     spelling, firsts = dict[str, str](), dict[str | int, str]()
@@ -33,7 +33,7 @@ def _labels(table: Table, column: str, case: str | None) -> list[str]:
         label = _tidy(cell)
         first = firsts.setdefault(key := _loosely(label), label)
         is_doubtful = first != label and isinstance(key, str) and bool(key)
-        if is_doubtful and case is None:
+        if is_doubtful and case is None and (wanted is None or str(key) in wanted.casefold()):
             raise InputError(
                 f"{column} has both {first!r} and {label!r} ({table.place(cells.index(cell))}). "
                 "Give --case ignore if they are one label, or --case match if they are two."
@@ -70,7 +70,7 @@ def select(
     """The row numbers of each group, in order of first appearance."""
     kept = np.ones(table.length, bool)
     for column, values in _conditions(wheres).items():
-        cells = _labels(table, column, case)
+        cells = _labels(table, column, case, _tidy(",".join(values)))
         labels = set().union(*(_matching(set(cells), column, value) for value in values))
         kept &= np.array([cell in labels for cell in cells])
     if not kept.any():

@@ -34,7 +34,9 @@ def drafts(outputs: Iterable[str | None], inputs: Sequence[str]) -> Iterator[dic
         yield {name: stack.enter_context(replacing(name)) for name in names}
 
 
-def check_plot_flags(flags: argparse.Namespace) -> None:
+def check_names(flags: argparse.Namespace) -> None:
+    if Path(flags.table or "").suffix.lower() in (".xlsx", ".xls", ".parquet", ".json", ".tsv"):
+        raise InputError("--table writes CSV. Give it a name that ends in .csv.")
     if flags.plot is not None and Path(flags.plot).suffix.lower() not in _PLOT_SUFFIXES:
         raise InputError(f"The name after --plot must end in one of {', '.join(_PLOT_SUFFIXES)}.")
 

@@ -45,7 +45,7 @@ def _gather(flags: argparse.Namespace) -> dict[str, Fit | Angles]:
 
 def run(flags: argparse.Namespace) -> None:
     check_level(flags.level)
-    outputs.check_plot_flags(flags)
+    outputs.check_names(flags)
     found = _gather(flags)
     with outputs.drafts([flags.plot, flags.table], flags.files) as drafts:
         fits: dict[str, Any] = found | fit_groups(

@@ -13,10 +13,10 @@ from circdens.arrays import Array, Integers, wrap
 from circdens.cli import cells, groups
 from circdens.cli.layout import is_value
 from circdens.cli.sources import read_table
-from circdens.cli.table import Table
+from circdens.cli.table import Table, plain_name
 from circdens.data import cleaning
 from circdens.data.angles import Angles
-from circdens.data.parsing import as_column, is_blank, parse
+from circdens.data.parsing import as_column, is_blank, is_date, parse
 from circdens.data.units import MONTH_STARTS, Unit, UnitLike, as_unit
 from circdens.errors import BadValueError, InputError
 
@@ -26,6 +26,17 @@ def _number_or_text(text: str) -> float | str:
         return float(text)
     except ValueError:
         return text.strip()
+
+
+def _codes(listings: list[str], column: str | None) -> list[str]:
+    """The codes that apply to a column, from flags such as 0,990 or DD=0,990."""
+    parts = (listing.rpartition("=") for listing in listings)
+    own = (
+        listed
+        for name, _, listed in parts
+        if not (name and column) or plain_name(name) == plain_name(column)
+    )
+    return [code for listed in own for code in listed.split(",") if code.strip()]
 
 
 def _one_or_each(values: list[Any], default: Any) -> Any:
@@ -44,7 +55,7 @@ def _collector_paused() -> Iterator[None]:
 
 def read_samples(file: str, flags: argparse.Namespace) -> dict[str | None, Angles]:
     _check_flags(flags)
-    codes = [code for listed in flags.missing for code in listed.split(",") if code.strip()]
+    codes = _codes(flags.missing, flags.column[0] if flags.column else None)
     with _collector_paused():
         options = {name: getattr(flags, name) for name in ("sheet", "delimiter", "decimal")}
         table = read_table(file, flags.column, codes=codes, **options)
@@ -134,13 +145,19 @@ class _Columns:
             "blocks": flags.blocks and [cell.strip() for cell in self._text(flags.blocks, rows)],
             "origin": _one_or_each(flags.origin, 0),
         }
-        has_dates = flags.unit == ["hours"] and any(map(cells.is_date, first[:20]))
+        has_dates = flags.unit == ["hours"] and any(map(is_date, first[:20]))
         if not (flags.cycle or flags.tz or flags.latitude or has_dates):
             units = [_number_or_text(unit) for unit in flags.unit]
             texts = [self._angle_text(name, rows, units) for name in self.names]
             values = np.array(texts, dtype=object).T
             return Angles(
-                values, _one_or_each(units, None), missing=self.codes, wrap=flags.wrap, **options
+                values,
+                _one_or_each(units, None),
+                missing=[_codes(flags.missing, name) for name in self.names]
+                if any("=" in m for m in flags.missing)
+                else self.codes,
+                wrap=flags.wrap,
+                **options,
             )
         # On the clock alone, it makes no difference which of day and month comes first.
         needs_date = flags.latitude or flags.tz or flags.cycle in ("week", "year")

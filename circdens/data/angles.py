@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, Self, TypeVar
 
@@ -15,7 +15,7 @@ from circdens.data import cleaning, dependence, lattice
 from circdens.data.lattice import Lattice
 from circdens.data.parsing import as_column, parse
 from circdens.data.sun import SUN_TIME, sun_hours
-from circdens.data.times import Cycle, Zone, on_cycle
+from circdens.data.times import Cycle, Stamps, Zone, comes_in_bursts, on_cycle, read_stamps
 from circdens.data.units import MONTH_STARTS, Axis, Unit, UnitLike, as_unit
 from circdens.errors import InputError
 from circdens.observations import Observations, Sites
@@ -40,7 +40,8 @@ class Angles:
         origin: Results lie in [origin, origin + period).
         blocks: A label for each row. Rows with the same label may depend on each other.
 
-    On the torus, `unit`, `axial`, `resolution` and `origin` may be pairs.
+    On the torus, `unit`, `axial`, `resolution` and `origin` may be pairs, and `missing` a pair
+    of lists.
     """
 
     values: Array
@@ -68,7 +69,7 @@ class Angles:
         resolution: Resolution | Sequence[Resolution] = "auto",
         counts: Any = None,
         weights: Any = None,
-        missing: Iterable[float | str] | float | str = (),
+        missing: Any = (),
         wrap: bool = False,
         origin: float | Sequence[float] = 0,
         blocks: Any = None,
@@ -77,13 +78,7 @@ class Angles:
         rows, width = table.shape
         settings = zip(*(_each(value, width) for value in (unit, axial, origin)), strict=True)
         axes = tuple(_axis(*setting) for setting in settings)
-        codes = (
-            [missing] if isinstance(missing, str) or not isinstance(missing, Iterable) else missing
-        )
-        codes = list(codes)
-        cleaned = [
-            cleaning.clean(table[:, i], a.unit, codes, wrap=wrap) for i, a in enumerate(axes)
-        ]
+        cleaned = cleaning.clean_table(table, [axis.unit for axis in axes], missing, wrap=wrap)
         reasons = [reason for _, left_out in cleaned for reason in left_out.items()]
 
         repeats = np.broadcast_to(1.0, rows)
@@ -135,10 +130,13 @@ class Angles:
         Each stamp is read on its own clock, unless `tz` names a zone to convert it to. Other
         options are those of `Angles`.
         """
-        positions, unit, step = on_cycle(timestamps, cycle, tz)
+        stamps = read_stamps(timestamps, tz)
+        positions, unit, step = on_cycle(stamps, cycle)
+        angles = cls(positions, unit, **options)._with_bursts_noted(stamps, options)
         if step and options.get("resolution", "auto") == "auto":
-            options["resolution"] = step
-        return cls(positions, unit, **options)
+            found = lattice.detect(angles.values, angles.counts, angles.axes[0].period, step)
+            return angles.replace(lattices=(found,))
+        return angles
 
     @classmethod
     def from_sun_times(
@@ -151,7 +149,13 @@ class Angles:
         **options: Any,
     ) -> Self:
         """Hours on a clock where the sun rises at 06:00 and sets at 18:00, whatever the season."""
-        return cls(sun_hours(timestamps, latitude, longitude, tz), SUN_TIME, **options)
+        stamps = read_stamps(timestamps, tz)
+        angles = cls(sun_hours(stamps, latitude, longitude), SUN_TIME, **options)
+        return angles._with_bursts_noted(stamps, options)
+
+    def _with_bursts_noted(self, stamps: Stamps, options: Mapping[str, Any]) -> Self:
+        is_unblocked_burst = options.get("blocks") is None and comes_in_bursts(stamps)
+        return self.replace(looks_serial=True) if is_unblocked_burst else self
 
     @classmethod
     def from_bins(

@@ -36,7 +36,17 @@ def as_table(values: Any) -> NDArray[Any]:
 def _range_problem(values: Array, value: float, unit: Unit) -> str:
     problem = f"is more than one period ({unit.period:.4g}) from zero"
     if unit.style == "radians" and np.nanmax(np.abs(values)) <= 360:
-        return f'{problem}. If these are degrees, use unit="degrees"; if not, wrap=True'
+        hours = ', or unit="hours" for times' * bool(np.nanmax(np.abs(values)) <= 24)
+        return f'{problem}. For degrees use unit="degrees"{hours}; for radians, wrap=True'
+    if (
+        unit.period == 24
+        and not (values % 1).any()
+        and (values % 100 < 60).all()
+        and 100 <= value <= 2400
+    ):
+        return f"{problem}. If it is hours and minutes run together, write it with a colon"
+    if unit.style == "year" and value == 366:
+        return f"{problem}. Days are counted from 0, so take 1 from a day of the year"
     return (
         f"{problem}. If it is a code for no data, declare it with missing=[{value:g}]; "
         "if it is a real angle, use wrap=True"
@@ -70,6 +80,38 @@ def clean(
             raise BadValueError(value, row, "is infinite. Remove it, or replace it with NaN")
         raise BadValueError(value, row, _range_problem(values[usable], value, unit))
     return values, left_out
+
+
+def _codes(missing: Any) -> list[float | str]:
+    codes: list[float | str] = []
+    for code in as_column(missing).tolist():
+        try:
+            codes += [] if is_blank(code) else [float(code)]
+        except ValueError:
+            codes.append(code)
+        except TypeError:
+            raise InputError(f"missing must list numbers or text, not {code!r}.") from None
+    return codes
+
+
+def clean_table(
+    table: NDArray[Any], units: list[Unit], missing: Any, *, wrap: bool
+) -> list[tuple[Array, dict[str, Mask]]]:
+    """Clean each column, with one list of codes for all or a list for each."""
+    missing = list(missing) if isinstance(missing, set | list | tuple) else missing
+    is_paired = (
+        isinstance(missing, list) and len(missing) == len(units) and all(map(np.ndim, missing))
+    )
+    codes = map(_codes, missing if is_paired else [missing] * len(units))
+    cleaned = [clean(*parts, wrap=wrap) for parts in zip(table.T, units, codes, strict=True)]
+    if not is_paired and units[0] != units[-1]:
+        for reason in cleaned[0][1].keys() - {"missing"}:
+            if all(left_out[reason].any() for _, left_out in cleaned):
+                raise InputError(
+                    f"Both columns hold the {reason}, and it may be a real value in one. Give each "
+                    "its own codes: missing=([0, 990], []), or --missing COLUMN=0,990."
+                )
+    return cleaned
 
 
 def companion(values: Any, name: str, rows: int) -> NDArray[Any]:

@@ -9,14 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from circdens.arrays import TAU, Array, Integers, centred, wrap
+from circdens.data.heaps import EXACT, heap_size, teeth
 from circdens.observations import Sites
 
 _SAMPLE = 20_000
 _MOST_CELLS = 3600
 """Values on a finer lattice than this are as good as exact."""
-_EXACT = 2e-7  # of a period: allows for float32, and for radians saved to six decimals
 _LOOSE = 0.1  # of a step: allows for rounded values that were converted and rounded again
-_HEAP_SCORE = 4.5
+_LEAST_ALIGNMENT = 0.7  # of heaps with a lattice: 1 on its points, and near 0 by chance
+_MOST_LOOSE_CELLS = 720
+_LEAST_ALONE = 0.85  # the share of distinct values that need a lattice point to themselves
 
 
 class Lattice(NamedTuple):
@@ -25,6 +27,8 @@ class Lattice(NamedTuple):
     step: float = 0.0
     offset: float = 0.0
     heaped: bool = False
+    uneven: bool = False
+    """Whether the heaps lie on no one lattice. They then stay points, `step` apart or so."""
 
 
 def _survivors(turns: Array, sizes: Integers, slack: Array) -> Integers:
@@ -41,7 +45,7 @@ def _log_chance(turns: Array, size: int, least_error: float) -> float:
     places = (turns - turns[0]) * size
     error = max(np.abs(centred(places, 1)).max(), least_error * size)
     occupied = len(np.unique(np.round(places) % size))
-    if error > _LOOSE or occupied < min(len(turns) - 1, 0.85 * len(turns)):
+    if error > _LOOSE or occupied < min(len(turns) - 1, _LEAST_ALONE * len(turns)):
         return math.inf
     return (occupied - 1) * math.log(2 * error) + 2 * math.log(size)
 
@@ -53,9 +57,9 @@ def _exact_size(turns: Array) -> int:
         sizes, turns = np.arange(12, _MOST_CELLS + 1), np.append(0.0, turns)
         return next(iter(_survivors(turns, sizes, sizes * 1e-9).tolist()), 0)
     sizes = np.append(np.arange(4, _MOST_CELLS + 1), [8640, 36_000, 86_400])
-    for size in _survivors(turns, sizes, sizes * _EXACT).tolist():
+    for size in _survivors(turns, sizes, sizes * EXACT).tolist():
         error = np.abs(centred((turns - turns[0]) * size, 1)).max()
-        if error <= size * _EXACT and _log_chance(turns, size, 1e-15) < math.log(1e-3):
+        if error <= size * EXACT and _log_chance(turns, size, 1e-15) < math.log(1e-3):
             return int(size)
     return 0
 
@@ -64,19 +68,15 @@ def _decimal_step(values: Array, period: float) -> float:
     """The last decimal place in use, as for radians written to two places; or 0."""
     first = math.floor(math.log10(period / 6))
     for step in 10.0 ** np.arange(first, first - 4, -1):
-        if (
-            np.abs(centred(values[:8] / step, 1)).max()
-            < 1e-4
-            > np.abs(centred(values / step, 1)).max()
-        ):
+        if all(np.abs(centred(some / step, 1)).max() < 1e-4 for some in (values[:8], values)):
             return float(step)
     return 0.0
 
 
 def _loose_size(turns: Array, fine_step: float) -> int:
     """The size of a lattice that values nearly lie on, such as 22.5 degrees written as 23; or 0."""
-    sizes = np.arange(8, min(720, round(1 / max(3 * fine_step, 1e-9))) + 1)
-    if len(turns) < 4 or len(turns) > 850:
+    sizes = np.arange(8, min(_MOST_LOOSE_CELLS, round(1 / max(3 * fine_step, 1e-9))) + 1)
+    if len(turns) < 4 or len(turns) > _MOST_LOOSE_CELLS / _LEAST_ALONE:
         return 0
     near = _survivors(turns, sizes, np.full(len(sizes), _LOOSE)).tolist()
     chance, size = min(
@@ -85,67 +85,50 @@ def _loose_size(turns: Array, fine_step: float) -> int:
     return int(size) if chance < math.log(1e-4) else 0
 
 
-def _heap_score(turns: Array, counts: Array, size: int, fine_size: int) -> float:
-    """How far the points of a lattice stand above their neighbours, as a z-score.
+def _heaped(turns: Array, counts: Array, step: float, period: float) -> Lattice | None:
+    """The coarser lattice of values that pile up, within a fine one whose step may be 0."""
+    fine_size = round(period / step) if step and abs(centred(period / step, 1)) < 1e-6 else 0
+    piles = teeth(turns, counts, step / period if step * _MOST_CELLS >= period else 0)
+    if not len(piles):
+        size = heap_size(turns, counts, fine_size)
+        return Lattice(period / size, heaped=True) if size else None
+    spacing = float(np.quantile(np.diff(piles), 0.6))
+    sizes = np.arange(math.ceil(0.8 / spacing), math.floor(1.25 / spacing) + 1)
+    alignment = np.abs(np.exp(1j * TAU * np.outer(sizes, piles[:200])).mean(axis=1))
+    size = int(sizes[alignment.argmax()])
+    if alignment.max() < _LEAST_ALIGNMENT:
+        return Lattice(spacing * period, heaped=True, uneven=True)
+    found = aligned(piles * period, period / size, period)._replace(heaped=True)
+    point = np.round((turns - found.offset / period) * size).astype(np.int64) % size
+    if coarser := heap_size(np.arange(size) / size, np.bincount(point, counts, size), size):
+        return found._replace(step=period / coarser)
+    return found
 
-    No one point counts for much, so that a few real spikes are not taken for heaps.
+
+def detect(values: Array, counts: Array, period: float, known_step: float = 0) -> Lattice:
+    """The lattice that the values were rounded to, which is no finer than any known step.
+
+    Its step is 0 if they show no sign of one.
     """
-    places = turns * size
-    point, error = np.round(places).astype(np.int64) % size, np.abs(centred(places, 1))
-    on = np.bincount(point, counts * (error < size * _EXACT), size)
-    beside = np.zeros(size)
-    if fine_size:
-        is_beside = np.abs(error - size / fine_size) < size * _EXACT
-        beside += np.bincount(point, counts * is_beside, size) / 2
-        if fine_size == 2 * size:  # One neighbour serves two points.
-            beside = np.bincount(places.astype(np.int64) % size, counts * is_beside, size) / 2
-            beside += np.roll(beside, 1)
-    occupied, seen = on > 0, on + beside > 0
-    if (occupied & (np.roll(occupied, 1) | np.roll(occupied, -1))).sum() < max(
-        3, occupied.sum() / 3
-    ):
-        return 0.0
-    variance = (on + 2 * beside) / 2 + (0.05 * on) ** 2
-    scores = (on - beside)[seen] / np.sqrt(variance[seen])
-    return float(scores.clip(-3, 3).sum() / math.sqrt(len(scores)))
-
-
-def _heap_size(turns: Array, counts: Array, fine_size: int) -> int:
-    """The size of the coarsest lattice through zero on which values pile up, or 0."""
-    whole = fine_size or 7200
-    sizes = [size for size in range(8, min(whole // 2, 1440) + 1) if whole % size == 0]
-    if not fine_size and (np.abs(centred(turns * whole, 1)) < whole * _EXACT).sum() < 3:
-        return 0
-    score, size = max(
-        ((_heap_score(turns, counts, s, fine_size), s) for s in sizes), default=(0, 0)
-    )
-    if score < _HEAP_SCORE:
-        return 0
-    on = np.abs(centred(turns * size, 1)) < size * _EXACT
-    return _heap_size(turns[on], counts[on], size) or size
-
-
-def detect(values: Array, counts: Array, period: float) -> Lattice:
-    """The lattice that the values were rounded to. Its step is 0 if they show no sign of one."""
     rows: slice | Integers = slice(None)
     if len(values) > _SAMPLE:
         rows = np.random.default_rng(0).integers(len(values), size=_SAMPLE)
     raw, counts = values[rows], counts[rows]
     turns, inverse = np.unique(wrap(np.round(raw / period, 12), 1), return_inverse=True)
-    is_new = np.diff(turns, prepend=turns[-1] - 1) > _EXACT
+    is_new = np.diff(turns, prepend=turns[-1] - 1) > EXACT
     if is_new.sum() < 2:
-        return Lattice()
+        return aligned(raw, known_step, period)
     turns, counts = (
         turns[is_new],
         np.bincount((is_new.cumsum() - 1)[inverse] % is_new.sum(), counts),
     )
-    size = _exact_size(turns)
-    step = period / size if size else _decimal_step(raw, period)
-    if loose := _loose_size(turns, step / period):
-        return aligned(raw, period / loose, period)
-    if heaps := _heap_size(turns, counts, size):
-        return Lattice(period / heaps, 0.0, heaped=True)
-    return aligned(raw, step, period)
+    step = known_step
+    if not step:
+        size = _exact_size(turns)
+        step = period / size if size else _decimal_step(raw, period)
+        if loose := _loose_size(turns, step / period):
+            step, turns = period / loose, turns[0] + np.round((turns - turns[0]) * loose) / loose
+    return _heaped(turns, counts, step, period) or aligned(raw, step, period)
 
 
 def aligned(values: Array, step: float, period: float) -> Lattice:
@@ -165,7 +148,7 @@ def cells(
 ) -> tuple[Sites, Integers | None]:
     """The sites of the values, and each value's cell; None if they stay exact points."""
     scale, step = TAU / period, lattice.step
-    if step == 0 or period / step > _MOST_CELLS + 0.5:
+    if step == 0 or lattice.uneven or period / step > _MOST_CELLS + 0.5:
         return Sites(wrap((values - origin) * scale), resolution=step * scale), None
     size, start = round(period / step), lattice.offset - step / 2
     places = wrap(values - start + 1e-9 * step, period) / step

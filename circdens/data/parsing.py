@@ -21,8 +21,10 @@ BLANKS = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "nat
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?inf(inity)?", re.ASCII)
 _CLOCK = re.compile(r"(\d{1,2})(?:[:h](\d\d)(?::(\d\d(?:\.\d+)?))?)? ?(?:([ap])\.? ?m\.?)?")
+_DATE_START = re.compile(r"\s*(\d{1,4}[-/.]\d\d?[-/.]\d|\d{4}:\d\d:|\d\d?[ -][A-Za-z]{3,9}[ -]\d)")
 _DEGREE_SIGN = re.compile(r" ?(°|º|˚|deg|degrees)$")
-_BEARINGS = {name.lower(): number / 16 for number, name in enumerate(COMPASS_POINTS)}
+# North is a full turn, as in weather reports, so that it is not taken for the calm code 0.
+_BEARINGS = {name.lower(): (number or 16) / 16 for number, name in enumerate(COMPASS_POINTS)}
 
 
 def as_column(values: Any) -> NDArray[Any]:
@@ -49,6 +51,11 @@ def is_blank(value: object) -> bool:
     if isinstance(value, str):
         return value.strip().lower() in BLANKS
     return value is None or str(value).lower() in BLANKS
+
+
+def is_date(text: str) -> bool:
+    """Whether the text starts like 2021-07-31, 31/7/21 or 31 Jul 2021."""
+    return bool(_DATE_START.match(text))
 
 
 def clock_time(text: str) -> float | None:
@@ -83,7 +90,9 @@ def _from_text(text: str, unit: Unit | None) -> float | str:
     if (turns := bearing(text)) is not None:
         is_compass = unit.zero == "north" and unit.clockwise and unit.style != "clock"
         return turns * unit.period if is_compass else 'is a compass point; use the unit "compass"'
-    if re.match(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}", text):
+    if re.search(r"\.(csv|tsv|txt|xlsx|parquet)$", text):
+        return "is the name of a file. Read it first, as with pandas, and pass one column"
+    if is_date(text):
         return "is a timestamp; use Angles.from_times"
     kinds = {"clock": "a number of hours or a clock time", "compass": "a number or a compass point"}
     return (

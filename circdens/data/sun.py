@@ -2,25 +2,24 @@
 
 import datetime as dt
 from functools import cache
-from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
 from circdens.arrays import Array
-from circdens.data.times import DAY, Zone, has_only_dates, read_stamps
+from circdens.data.parsing import as_column, parse
+from circdens.data.times import DAY, Stamps, has_only_dates
 from circdens.data.units import UNITS
 from circdens.errors import InputError
 
-SUN_TIME = attrs.evolve(UNITS["hours"], name="sun time (sunrise 06:00, sunset 18:00)")
+SUN_TIME = attrs.evolve(UNITS["hours"], name="sun time (sunrise 06:00, sunset 18:00)", clock="sun")
 
 
-def sun_hours(timestamps: Any, latitude: ArrayLike, longitude: ArrayLike, tz: Zone) -> Array:
+def sun_hours(stamps: Stamps, latitude: ArrayLike, longitude: ArrayLike) -> Array:
     """Each day and each night is stretched evenly to twelve hours."""
     from astral import Observer, sun
 
-    stamps = read_stamps(timestamps, tz)
     if stamps.offsets is None or has_only_dates(stamps):
         raise InputError("Sun time needs times of day with a UTC offset, or their zone as tz=ZONE.")
     instants = stamps.clock - stamps.offsets
@@ -60,8 +59,8 @@ def sun_hours(timestamps: Any, latitude: ArrayLike, longitude: ArrayLike, tz: Zo
 
 
 def _coordinates(values: ArrayLike, limit: int, rows: int) -> Array:
-    name, degrees = "latitude" if limit == 90 else "longitude", np.asarray(values, dtype=np.float64)
-    if degrees.shape not in ((), (rows,)) or (np.abs(degrees) > limit).any():
+    name, degrees = "latitude" if limit == 90 else "longitude", parse(as_column(values), None)
+    if degrees.shape not in ((1,), (rows,)) or (np.abs(degrees) > limit).any():
         raise InputError(
             f"{name} must be from -{limit} to {limit} degrees: one, or one for each row."
         )

@@ -31,8 +31,9 @@ class Stamps(NamedTuple):
 
 
 def _as_zone(tz: Zone) -> dt.tzinfo | None:
-    if not isinstance(tz, str):
+    if tz is None or isinstance(tz, dt.tzinfo):
         return tz
+    tz = str(tz)
     try:
         if re.fullmatch(r"[+-]\d\d:?\d\d", tz):
             return dt.datetime.strptime(tz, "%z").tzinfo
@@ -64,11 +65,15 @@ def _as_datetime(row: int, value: Any) -> dt.datetime | None:
     )
 
 
+def _is_bare_date(value: Any) -> bool:
+    return type(value) is dt.date or (isinstance(value, str) and len(value.strip()) <= 10)
+
+
 def _read(timestamps: Any) -> tuple[Array, Array, dt.tzinfo | None]:
     """Clock seconds, offsets that are NaN where unknown, and the zone of a zoned column."""
-    dtype = getattr(timestamps, "dtype", None)
+    dtype = getattr(timestamps, "dtype", getattr(timestamps, "type", None))
     zone = _as_zone(getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None))
-    # pandas and polars both give a zoned column's instants in UTC.
+    # pandas, polars and Arrow all give a zoned column's instants in UTC.
     column = np.asarray(timestamps, "datetime64[us]") if zone else as_column(timestamps)
     if column.ndim != 1:
         raise InputError("Timestamps must be a single column.")
@@ -76,6 +81,14 @@ def _read(timestamps: Any) -> tuple[Array, Array, dt.tzinfo | None]:
         clock = (column - np.datetime64(0, "s")) / np.timedelta64(1, "s")
         return clock, np.full(len(clock), 0.0 if zone else np.nan), zone
     moments = [_as_datetime(row, value) for row, value in enumerate(column.tolist())]
+    is_bare = [
+        _is_bare_date(v) for v, moment in zip(column.tolist(), moments, strict=True) if moment
+    ]
+    if any(is_bare) and not all(is_bare):
+        row = next(row for row, value in enumerate(column) if moments[row] and _is_bare_date(value))
+        raise BadValueError(
+            column[row], row, "has no time of day, though others do; add it, or blank the value"
+        )
     offsets = [None if moment is None else moment.utcoffset() for moment in moments]
     days = np.array([np.nan if moment is None else moment.toordinal() for moment in moments])
     seconds = [
@@ -121,6 +134,15 @@ def has_only_dates(stamps: Stamps) -> bool:
     return bool(len(present) and not (present % DAY).any())
 
 
+def comes_in_bursts(stamps: Stamps) -> bool:
+    """Whether many stamps follow another within a minute, as a camera's images of one visit do."""
+    gaps = np.diff(np.sort(stamps.clock[~np.isnan(stamps.clock)]))
+    is_coarse = not (np.nan_to_num(stamps.clock) % 900).any()
+    return bool(
+        len(gaps) >= 10 and not is_coarse and gaps.mean() > 1800 and (gaps < 60).mean() > 0.4
+    )
+
+
 def _days_into_year(clock: Array) -> Array:
     month = (np.nan_to_num(clock) // DAY).astype("datetime64[D]").astype("datetime64[M]")
     first, following = (m.astype("datetime64[D]").astype(np.int64) for m in (month, month + 1))
@@ -129,16 +151,15 @@ def _days_into_year(clock: Array) -> Array:
     return np.asarray(starts[number] + through * np.diff(starts)[number])
 
 
-def on_cycle(timestamps: Any, cycle: Cycle, tz: Zone) -> tuple[Array, Unit, float | None]:
+def on_cycle(stamps: Stamps, cycle: Cycle) -> tuple[Array, Unit, float | None]:
     """Positions in the cycle, their unit, and their resolution if it is known."""
     if cycle not in ("day", "week", "year"):
         raise InputError(f'cycle must be "day", "week" or "year", not {cycle!r}.')
-    stamps = read_stamps(timestamps, tz)
     unit, dates = UNITS["hours" if cycle == "day" else cycle], has_only_dates(stamps)
     if cycle == "day" and dates and len(np.unique(stamps.clock)) > 1:
         raise InputError('These dates have no time of day. Use cycle="week" or cycle="year".')
     if stamps.zone_name and not dates:
-        unit = attrs.evolve(unit, name=f"{unit.name} ({stamps.zone_name})")
+        unit = attrs.evolve(unit, name=f"{unit.name} ({stamps.zone_name})", clock=stamps.zone_name)
     if cycle == "day":
         return stamps.clock % DAY / 3600, unit, None
     # A date stands for its whole day, whose middle is noon. 1970 began on a Thursday.

@@ -5,8 +5,9 @@ import numbers
 from typing import Literal
 
 import attrs
+import numpy as np
 
-from circdens.arrays import TAU, AnyArray, wrap
+from circdens.arrays import TAU, AnyArray, Array, wrap
 from circdens.errors import InputError
 
 Style = Literal["number", "radians", "degrees", "compass", "clock", "week", "year"]
@@ -30,6 +31,8 @@ class Unit:
     name: str = ""
     """The label of an axis."""
     style: Style = "number"
+    clock: str = ""
+    """For times, the time zone or other clock that they were read on, if it is known."""
 
     @period.validator
     def _is_positive(self, _: object, period: float) -> None:
@@ -94,7 +97,12 @@ class Axis:
         """Values moved into [origin, origin + period)."""
         return self.origin + wrap(values - self.origin, self.period)
 
+    def sector_middles(self, count: int) -> Array:
+        """Of equal sectors. Seven in a week are its days; other units centre one on zero."""
+        shift = 0.5 if self.unit.style in ("week", "year") else 0
+        return np.asarray((np.arange(count) + shift) * self.period / count)
+
     def same_circle(self, other: "Axis") -> bool:
         """Whether a value means the same on both."""
         mine, theirs = ((a.period, a.axial, a.unit.zero, a.unit.clockwise) for a in (self, other))
-        return mine == theirs
+        return mine == theirs and len({self.unit.clock, other.unit.clock} - {"", "local"}) < 2

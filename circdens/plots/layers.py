@@ -71,7 +71,7 @@ def rose(frame: Frame, fit: "Fit", sectors: int, level: float, colour: str) -> t
     """A petal for each sector's percentage, with a whisker for its interval."""
     count = max(sectors // 2, 1) if fit.axis.axial else sectors
     found, width = fit.sectors(count, level), fit.axis.period / count
-    middles = np.concatenate([np.arange(count) * width + lap for lap in frame.laps()])
+    middles = np.concatenate([fit.axis.sector_middles(count) + lap for lap in frame.laps()])
     value, lower, upper = (
         np.resize([100 * getattr(sector, part) for sector in found], len(middles))
         for part in ("value", "lower", "upper")

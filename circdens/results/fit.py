@@ -11,7 +11,7 @@ import numpy as np
 from circdens.arrays import TAU, AnyArray, Array, Seed, as_floats, like, namespace, to_numpy, wrap
 from circdens.data.parsing import as_column, parse
 from circdens.data.units import Axis
-from circdens.errors import InputError
+from circdens.errors import BadValueError, InputError
 from circdens.results.base import BaseFit
 from circdens.results.estimate import Direction, Estimate, Mode, check_level, estimate, location
 from circdens.results.modes import find_modes
@@ -36,7 +36,13 @@ def read_places(x: Any, axis: Axis) -> AnyArray:
     """Numbers, or text such as "06:30", as floats."""
     if hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
         return as_floats(x)
-    return parse(as_column(x).ravel(), axis.unit).reshape(np.shape(x))
+    try:
+        places = parse(as_column(x).ravel(), axis.unit)
+    except BadValueError as error:
+        raise InputError(
+            f"{str(error.value)!r} is not a place on this circle ({axis.unit.name})."
+        ) from None
+    return places.reshape(np.shape(x))
 
 
 def check_count(count: int, name: str, least: int, most: int) -> None:
@@ -138,9 +144,10 @@ class Fit(BaseFit):
         return self._arc_masses(np.array([first, first + wrap(last - first)]), level)[0]
 
     def sectors(self, count: int, level: float = 0.95) -> list[Estimate]:
-        """The mass in each of some equal sectors. The first is centred on zero."""
+        """The mass in equal sectors. The first is centred on zero, or starts a week or a year."""
         check_count(count, "count", 1, 3600)
-        edges = (np.arange(count + 1) - 0.5) * self.axis.period / count
+        middles = self.axis.sector_middles(count)
+        edges = np.append(middles, middles[0] + self.axis.period) - self.axis.period / count / 2
         return self._arc_masses(self.axis.to_radians(edges), level)
 
     def modes(self, level: float = 0.95) -> list[Mode]:

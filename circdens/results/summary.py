@@ -5,7 +5,9 @@ import textwrap
 from typing import TYPE_CHECKING, Any
 
 import attrs
+import numpy as np
 
+from circdens.arrays import centred
 from circdens.data import labels
 from circdens.data.units import Axis
 from circdens.results.estimate import Estimate, Uniformity
@@ -102,6 +104,16 @@ def _data_line(fit: "BaseFit") -> str:
     return line
 
 
+def _likelier_unit(fit: "BaseFit") -> str | None:
+    data = fit.data
+    other, limit = {360: ("radians", 6.3), 24: ("day", 1)}.get(
+        int(data.axes[0].unit.period), (None, 0)
+    )
+    values = centred(data.values[:1000], data.axes[0].period)
+    fills_it = np.abs(values).max() <= limit and np.ptp(values) > limit / 2
+    return other if data.n >= 10 and fills_it and (values % 1).any() else None
+
+
 def begin_report(fit: "BaseFit", level: float) -> Report:
     """What was fitted, how, and any reason for caution."""
     data, result, diagnostics = fit.data, fit.result, fit.diagnostics
@@ -116,9 +128,11 @@ def begin_report(fit: "BaseFit", level: float) -> Report:
     if data.looks_serial:
         notes.append(
             "The rows look like a correlated series, but were taken as independent, so the "
-            "intervals are too narrow. Name the groups of dependent rows, such as days, with "
-            "blocks= (--blocks on the command line)."
+            "intervals are too narrow. Name the groups of dependent rows, such as days or "
+            "visits, with blocks= (--blocks on the command line)."
         )
+    if suspect := _likelier_unit(fit):
+        notes.append(f'The values are all so small that their unit may really be "{suspect}".')
     figures = {
         "n": data.n,
         "effective_n": data.effective_n,

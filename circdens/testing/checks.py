@@ -62,9 +62,16 @@ def check_basis(basis: Basis | str, degrees: Sequence[int] = (1, 2, 5, 20, 60)) 
     """Its members are densities that sharpen with the degree, and a fit with them finds a peak."""
     basis = resolve(Basis, basis)
     heights = [_member_heights(basis, degree).mean() for degree in degrees]
-    require(heights[-1] > 1.05 * heights[0], "The members must sharpen as the degree rises.")
+    require(
+        heights[-1] > 1.05 * heights[0],
+        "The members must sharpen as the degree rises.",
+    )
     if basis.has_kernel:
-        _member_heights(basis, 50_000)
+        heights.append(_member_heights(basis, 50_000).mean())
+        require(
+            heights[-1] > 1.05 * heights[-2],
+            "The kernel must go on sharpening at high degrees. Is it the log that is returned?",
+        )
     sample = np.random.default_rng(0).vonmises(1, 2, 80)
     with calling("A fit with the basis"):
         fitted = fit(sample, basis=basis, prior="adaptive" if basis.has_kernel else "sieve", rng=0)

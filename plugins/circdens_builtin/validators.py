@@ -1,5 +1,6 @@
 """Checks on settings, in words a user can act on."""
 
+import inspect
 import math
 import numbers
 from collections.abc import Callable
@@ -22,3 +23,14 @@ def between(low: float, high: float = math.inf, *, whole: bool = False) -> Valid
             raise cd.InputError(f"{field.name} must be {noun} {limits}, not {value!r}.")
 
     return check
+
+
+def refuse_ignored_overrides(instance: Any) -> None:
+    """A plain class attribute seems to change a field's default, but attrs passes it over."""
+    for kind in type(instance).__mro__:
+        for name in attrs.fields_dict(type(instance)).keys() & vars(kind).keys():
+            if not inspect.ismemberdescriptor(vars(kind)[name]):
+                raise cd.PluginError(
+                    f"{kind.__name__}.{name} would be ignored. Give it a type annotation, and "
+                    "decorate the class with @attrs.frozen(kw_only=True)."
+                )

@@ -7,7 +7,6 @@ import numpy as np
 
 import circdens as cd
 from circdens_builtin import DPM, DVP, Adaptive, DirichletProcess, Sieve
-from circdens_builtin.priors.rounding import NARROWEST_KERNEL
 from circdens_builtin.samplers.allocation_free import sampler as allocation_free
 from circdens_example import PitmanYor, PitmanYorProcess, VonMises
 from tests.support import exact_mixtures as exact
@@ -65,10 +64,7 @@ def exact_adaptive(data, prior):
     law, degrees = prior.degrees(), prior.ladder(DVP()).degrees
     if len(data.axes) == 2:
         return exact.own_degrees_on_torus(data.values, TORUS_PROBES, law, degrees, process=process)
-    top = np.log(2 / (NARROWEST_KERNEL * step) ** 2) if step else np.inf
-    return exact.own_degrees(
-        data.values, PROBES, law, degrees, process=process, step=step, top_level=top
-    )
+    return exact.own_degrees(data.values, PROBES, law, degrees, process=process, step=step)
 
 
 def adaptive(data, prior, sweeps):

@@ -13,6 +13,8 @@ from numba import njit
 from scipy import stats
 from scipy.special import gammaln, poch
 
+from circdens_builtin.priors.rounding import MID_CELL, ON_BOUNDARY
+
 TAU = 2 * np.pi
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(12)
 
@@ -32,7 +34,9 @@ def seen_through(kernel, offset, degree, step):
     """The kernel's mean over a cell of width `step`: the likelihood of a rounded value."""
     if step == 0:
         return kernel(offset, degree)
-    return kernel(offset[..., None] + _GAUSS_NODES * step / 2, degree) @ _GAUSS_WEIGHTS / 2
+    return np.average(
+        [kernel(offset + node * step / 2, degree) for node in _GAUSS_NODES], 0, _GAUSS_WEIGHTS
+    )
 
 
 @njit
@@ -95,7 +99,7 @@ def _evidence_and_joint(alone, with_new, process):
 
 def _subset_integrals(angles, at, kernel, degree, centres, chances, step):
     products = _subset_products(seen_through(kernel, angles[:, None] - centres, degree, step))
-    return products @ chances, (products * chances) @ kernel(at - centres[:, None], degree)
+    return products @ chances, (products * chances) @ kernel(at[:, None] - centres, degree).T
 
 
 def _summed(parts, chances, count):
@@ -141,8 +145,11 @@ def blended(kernel, degrees):
     """A kernel of any level, which mixes the two degrees whose levels lie on either side."""
 
     def at_level(offset, level):
-        rung, share = divmod(np.interp(level, _level_of(degrees), np.arange(len(degrees))), 1)
-        below, above = degrees[int(rung)], degrees[min(int(rung) + 1, len(degrees) - 1)]
+        rung, share = np.divmod(np.interp(level, _level_of(degrees), np.arange(len(degrees))), 1)
+        below, above = (
+            degrees[rung.astype(int)],
+            degrees[np.minimum(rung.astype(int) + 1, len(degrees) - 1)],
+        )
         return (1 - share) * kernel(offset, below) + share * kernel(offset, above)
 
     return at_level
@@ -160,21 +167,32 @@ def level_laws(law, levels):
             yield chance, np.diff(stats.norm.cdf(edges, mean, deviation))
 
 
-def _integrals_by_law(angles, at, law, degrees, top_level=np.inf, step=0):
+def _top_level(centres, step):
+    """For data rounded to multiples of the step, with no sharp peak."""
+    if not step:
+        return np.inf
+    away = np.minimum(4 * np.abs(centres / step - np.round(centres / step)), 1) ** 2
+    return np.log(2 / (step * MID_CELL ** (1 - away) * ON_BOUNDARY**away) ** 2)
+
+
+def _integrals_by_law(angles, at, law, degrees, step=0):
     """For each node of the hyperprior: its chance, and an atom's subset integrals under it."""
-    levels = np.linspace(_level_of(0), min(top_level, _level_of(degrees[-1])), 100)
+    levels = np.linspace(_level_of(0), min(_top_level(0, step), _level_of(degrees[-1])), 100)
     kernel, integrals = blended(dvp, degrees), []
     for level in levels:
-        centres = np.linspace(0, TAU, 64 + int(16 * np.exp(level / 2)), endpoint=False)
+        centres = np.linspace(
+            0, TAU, (768 if step else 64) + int(16 * np.exp(level / 2)), endpoint=False
+        )
         even = np.full(len(centres), 1 / len(centres))
-        integrals.append(_subset_integrals(angles, at, kernel, level, centres, even, step))
+        capped = np.minimum(level, _top_level(centres, step))
+        integrals.append(_subset_integrals(angles, at, kernel, capped, centres, even, step))
     alone, with_new = (np.array(part) for part in zip(*integrals, strict=True))
     return [(c, w @ alone, np.tensordot(w, with_new, 1)) for c, w in level_laws(law, levels)]
 
 
-def own_degrees(angles, at, law, degrees, *, process, top_level=np.inf, step=0):
+def own_degrees(angles, at, law, degrees, *, process, step=0):
     """The adaptive prior, for a ladder of degrees. Levels beyond its ends count as the ends."""
-    nodes = _integrals_by_law(angles, at, law, degrees, top_level, step)
+    nodes = _integrals_by_law(angles, at, law, degrees, step)
     parts = [_evidence_and_joint(alone, with_new, process) for _, alone, with_new in nodes]
     return _summed(parts, np.array([chance for chance, *_ in nodes]), len(angles))
 

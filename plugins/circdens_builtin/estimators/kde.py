@@ -55,7 +55,8 @@ def plug_in_variance(power: Array, size: float, least: float) -> float:
         pilot = ratio ** (2 / (3 + 2 * order))
     excess = np.log(trial) + 0.4 * np.log(2 * size * math.sqrt(math.pi) * roughness(2, pilot))
     if not len(roots := np.flatnonzero(excess >= 0)):
-        return float(trial[-1])
+        # Too few points to learn from: fall back on the rule for a normal curve of their spread.
+        return float(np.clip(-1.12 * np.log(power[0] + 1e-300) * size**-0.4, least, trial[-1]))
     around = slice(max(roots[0] - 1, 0), roots[0] + 1)
     return float(np.interp(0, excess[around], trial[around]))
 
@@ -85,7 +86,8 @@ class KDE(cd.Estimator):
         counts, concentration = _cell_counts(observations), self.concentration
         spectrum = np.fft.rfft(counts / counts.sum())
         if concentration is None:
-            least = max(1 / _MAX_CONCENTRATION, (observations.sites.resolution / 3) ** 2)
+            blur = 0.33 if observations.sites.binned else 0.7  # Cells are smoothed already.
+            least = max(1 / _MAX_CONCENTRATION, (blur * observations.sites.resolution) ** 2)
             concentration = 1 / plug_in_variance(
                 np.abs(spectrum[1:]) ** 2, observations.size, least
             )

@@ -10,7 +10,7 @@ import circdens as cd
 from circdens.arrays import Array, Seed
 from circdens_builtin.nnts.moments import MAX_DEGREE, as_densities, fill_moments
 from circdens_builtin.priors.degree_law import DegreePrior, Law
-from circdens_builtin.validators import between
+from circdens_builtin.validators import between, refuse_ignored_overrides
 
 
 @attrs.frozen(kw_only=True)
@@ -23,6 +23,9 @@ class NNTS(cd.Prior):
     degree_law: Law = np.ones_like
     min_degree: int = attrs.field(default=0, validator=between(0, MAX_DEGREE, whole=True))
     max_degree: int = attrs.field(default=5, validator=between(0, MAX_DEGREE, whole=True))
+
+    def __attrs_post_init__(self) -> None:
+        refuse_ignored_overrides(self)
 
     @property
     def degree_prior(self) -> DegreePrior:

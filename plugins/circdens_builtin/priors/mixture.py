@@ -13,6 +13,7 @@ from circdens.registry import resolve, resolve_backend
 from circdens_builtin.priors.degree_law import Law, positive_weights
 from circdens_builtin.priors.ladder import Ladder
 from circdens_builtin.priors.weights import DirichletProcess, WeightProcess
+from circdens_builtin.validators import refuse_ignored_overrides
 
 MAX_ATOMS = 254
 """The most that the allocation-free sampler holds."""
@@ -44,6 +45,7 @@ class MixturePrior(cd.Prior):
     """A function of radians, proportional to the density of locations. None is uniform."""
 
     def __attrs_post_init__(self) -> None:
+        refuse_ignored_overrides(self)
         if not isinstance(self.weight_process, WeightProcess):
             raise cd.InputError(f"weights must be a WeightProcess, not {self.weights!r}.")
         if self.concentration is not None and not isinstance(self.weights, DirichletProcess):

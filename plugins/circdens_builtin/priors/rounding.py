@@ -1,19 +1,30 @@
 """How sharp a kernel rounded data can support.
 
-A ripple two steps long is invisible in the counts, so narrow kernels can fit a flat stretch with a
-comb. They are allowed only if the counts show a peak that wider ones could not make.
+Narrow kernels on every second boundary between cells give the counts of a flat stretch, so they
+could fit one with a comb. Unless the counts show a peak that needs it, a narrow kernel may
+sit only near the middle of a cell, where it still lets a density end abruptly.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 import circdens as cd
 
-NARROWEST_KERNEL, NARROWEST_IF_PEAKED = 0.7, 0.35
+ON_BOUNDARY, MID_CELL, IF_PEAKED = 0.7, 0.38, 0.35
 """The least standard deviation of a kernel, as a share of the rounding step."""
 _FLANK_SHARES = {1: 0.46, 2: 0.15}
-"""For a peak this many cells wide, the share of the two cells beside it at the wider limit."""
+"""For a peak this many cells wide, the share of the two cells beside it at the widest limit."""
+
+
+class Ceiling(NamedTuple):
+    """The highest log sharpness: `top_level`, less up to `dip` away from the middle of a cell."""
+
+    top_level: float
+    dip: float = 0.0
+    cell_middle: float = 0.0
+    cell_width: float = 1.0
 
 
 def _is_peaked(observations: cd.Observations) -> bool:
@@ -27,8 +38,17 @@ def _is_peaked(observations: cd.Observations) -> bool:
     return False
 
 
-def top_level(observations: cd.Observations) -> float:
-    """The highest log sharpness for data on one axis."""
-    sites = observations.sites
-    share = NARROWEST_IF_PEAKED if sites.binned and _is_peaked(observations) else NARROWEST_KERNEL
-    return math.log(2 / max(share * sites.resolution, 1e-9) ** 2)
+def ceiling(observations: cd.Observations) -> Ceiling:
+    """The limit for data on one axis."""
+    sites, step = observations.sites, observations.sites.resolution
+
+    def level(share: float) -> float:
+        return math.log(2 / max(share * step, 1e-9) ** 2)
+
+    # Points, and cells that were cut round points, say nothing of where the rounding's cells lie.
+    if not step or sites.widths.min() < step / 2:
+        return Ceiling(level(ON_BOUNDARY))
+    if _is_peaked(observations):
+        return Ceiling(level(IF_PEAKED))
+    dip = level(MID_CELL) - level(ON_BOUNDARY)
+    return Ceiling(level(MID_CELL), dip, sites.nodes[0] + step / 2, step)

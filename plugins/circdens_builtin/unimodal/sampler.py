@@ -19,7 +19,7 @@ from circdens.compute.kernels import (
     look_up,
 )
 from circdens.compute.random import accepts, new_stream
-from circdens_builtin.priors.rounding import top_level
+from circdens_builtin.priors.rounding import ceiling
 from circdens_builtin.unimodal.moves import (
     MODE,
     MOVES,
@@ -163,7 +163,7 @@ class ArcSampler(cd.Sampler):
     ) -> cd.Chain:
         prior, observations = cast(Unimodal, prior), observations.evened()
         sites, seen, ladder = observations.sites, observations.counts > 0, prior.ladder
-        levels = ladder.table.levels[ladder.table.levels <= max(top_level(observations), 1)]
+        levels = ladder.table.levels[ladder.table.levels <= max(ceiling(observations).top_level, 1)]
         log_widths, counts = (math.log(2) - levels) / 2, observations.counts[seen]
         # Gauss-Legendre quadrature gives each cell's mean density.
         offsets, weights = np.polynomial.legendre.leggauss(3 if sites.binned else 1)

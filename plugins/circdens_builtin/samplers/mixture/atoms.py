@@ -89,6 +89,14 @@ def draw_shape(chain: Mixture, atom: int) -> None:
         draw_level(state, atom, axis)
 
 
+@portable
+def _ceiling(state: Record, location: float, axis: int) -> float:
+    """The highest level at this location. The dip is complete a quarter cell off the middle."""
+    cells = (location - state.cell_middle[axis]) / state.cell_width[axis]
+    off_middle = cells - math.floor(cells + 0.5)
+    return float(state.top_level[axis] - state.dip[axis] * min(16 * off_middle**2, 1.0))
+
+
 @inlined
 def place(chain: Mixture, atom: int) -> None:
     """Work out the atom's row of the table, and where that row is centred."""
@@ -96,7 +104,7 @@ def place(chain: Mixture, atom: int) -> None:
     for axis in range(state.axes):
         row, centre = float(state.rung), state.location[atom, axis]
         if not state.shares_degree:
-            level = max(min(state.level[atom, axis], state.top_level[axis]), levels[0])
+            level = max(min(state.level[atom, axis], _ceiling(state, centre, axis)), levels[0])
             rung = min(last_at_most(levels, level), len(levels) - 2)
             row = rung + (level - levels[rung]) / (levels[rung + 1] - levels[rung])
         elif chain.rungs[MEMBERS, state.rung] > 0:

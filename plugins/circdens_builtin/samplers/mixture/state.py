@@ -12,7 +12,7 @@ from circdens.compute.kernels import Table
 from circdens.compute.random import new_stream
 from circdens_builtin.priors.ladder import LEVEL, Ladder
 from circdens_builtin.priors.mixture import MAX_ATOMS, MixturePrior, SharpnessLaw
-from circdens_builtin.priors.rounding import top_level
+from circdens_builtin.priors.rounding import Ceiling, ceiling
 from circdens_builtin.priors.weights import DirichletProcess
 
 SLOTS = 2 * MAX_ATOMS + 4
@@ -31,7 +31,7 @@ STATE = np.dtype(
         ("observed", "f8"),
         # The prior.
         ("shares_degree", "i8"),
-        ("top_level", "f8", AXES),
+        *((name, "f8", AXES) for name in Ceiling._fields),
         *((name, "f8") for name in SharpnessLaw._fields),
         ("typical_concentration", "f8"),
         ("concentration_spread", "f8"),
@@ -103,9 +103,9 @@ def new_mixture(
     for axis, sites in enumerate(axes):
         nodes[axis, : len(sites.nodes)] = sites.nodes
         state["node_count"][axis], state["binned"][axis] = len(sites.nodes), sites.binned
-        state["top_level"][axis] = min(
-            ladder.rungs[LEVEL].max(), top_level(observations.margin(axis))
-        )
+        for name, value in ceiling(observations.margin(axis))._asdict().items():
+            state[name][axis] = value
+    state["top_level"] = state["top_level"].clip(max=ladder.rungs[LEVEL].max())
     if isinstance(process := prior.weight_process, DirichletProcess):
         state["concentration"] = state["typical_concentration"] = process.concentration
         state["concentration_spread"], state["most_concentration"] = process.spread, process.most

@@ -1,0 +1,79 @@
+"""Find round values on which a sample piles up. Positions here are fractions of a turn."""
+
+import math
+
+import numpy as np
+
+from circdens.arrays import Array, centred
+
+EXACT = 2e-7
+"""Positions this close are the same. It allows for float32, and radians saved to six decimals."""
+_HEAP_SCORE = 4.5
+_COMMON_MULTIPLE = 7200  # of the lattice sizes that people round to
+_LEAST_TEETH, _LEAST_SHARE_IN_TEETH = 5, 0.3
+
+
+def _heap_score(turns: Array, counts: Array, size: int, fine_size: int) -> float:
+    """How far the points of a lattice stand above their neighbours, as a z-score.
+
+    No one point counts for much, so that a few real spikes are not taken for heaps.
+    """
+    places = turns * size
+    point, error = np.round(places).astype(np.int64) % size, np.abs(centred(places, 1))
+    on = np.bincount(point, counts * (error < size * EXACT), size)
+    beside = np.zeros(size)
+    if fine_size:
+        is_beside = np.abs(error - size / fine_size) < size * EXACT
+        beside += np.bincount(point, counts * is_beside, size) / 2
+        if fine_size == 2 * size:  # One neighbour serves two points.
+            beside = np.bincount(places.astype(np.int64) % size, counts * is_beside, size) / 2
+            beside += np.roll(beside, 1)
+    occupied, seen = on > 0, on + beside > 0
+    if (occupied & (np.roll(occupied, 1) | np.roll(occupied, -1))).sum() < max(
+        3, occupied.sum() / 3
+    ):
+        return 0.0
+    variance = (on + 2 * beside) / 2 + (0.05 * on) ** 2
+    scores = (on - beside)[seen] / np.sqrt(variance[seen])
+    return float(scores.clip(-3, 3).sum() / math.sqrt(len(scores)))
+
+
+def heap_size(turns: Array, counts: Array, fine_size: int) -> int:
+    """The size of the coarsest lattice through zero on which values pile up, or 0."""
+    whole = fine_size or _COMMON_MULTIPLE
+    sizes = [size for size in range(8, whole // 2 + 1) if whole % size == 0]
+    if not fine_size and (np.abs(centred(turns * whole, 1)) < whole * EXACT).sum() < 3:
+        return 0
+    score, size = max(
+        ((_heap_score(turns, counts, s, fine_size), s) for s in sizes), default=(0, 0)
+    )
+    if score < _HEAP_SCORE:
+        return 0
+    on = np.abs(centred(turns * size, 1)) < size * EXACT
+    return heap_size(turns[on], counts[on], size) or size
+
+
+def teeth(turns: Array, counts: Array, step: float) -> Array:
+    """Where the counts form a comb: many narrow piles, about evenly spaced. Empty if they do not.
+
+    This asks for no lattice, so it also finds heaps that were shifted, converted or mixed.
+    """
+    if step:
+        size = round(1 / step)
+        cell = np.round((turns - turns[0]) * size).astype(np.int64) % size
+        turns, counts = turns[0] + np.arange(size) / size, np.bincount(cell, counts, size)
+    near = np.array(
+        [[np.roll(counts, side * by) * bool(step) for by in range(1, 5)] for side in (1, -1)]
+    )
+    dip = near[:, :2].min(axis=1).max(axis=0)
+    is_narrow = (
+        (counts > near[0, 0]) & (counts >= near[1, 0]) & (6 * near[:, 0].min(axis=0) <= counts)
+    )
+    towers = (counts - dip >= 3 * np.sqrt(counts + dip)) & (counts >= 3 * dip)
+    stands_alone = (counts >= 3) & (3 * near.sum(axis=(0, 1)) <= counts)
+    is_tooth = is_narrow & (towers | stands_alone)
+    found = turns[is_tooth]
+    if len(found) < _LEAST_TEETH or counts[is_tooth].sum() < _LEAST_SHARE_IN_TEETH * counts.sum():
+        return np.asarray(found[:0])
+    narrow, wide = np.quantile(np.diff(found), [0.25, 0.6])
+    return np.asarray(found if wide <= 2.1 * narrow else found[:0])
