@@ -16,7 +16,7 @@ _SAMPLE = 20_000
 _MOST_CELLS = 3600
 """Values on a finer lattice than this are as good as exact."""
 _LOOSE = 0.1  # of a step: allows for rounded values that were converted and rounded again
-_LEAST_ALIGNMENT = 0.7  # of heaps with a lattice: 1 on its points, and near 0 by chance
+_LEAST_ALIGNMENT = 0.6  # of heaps with a lattice: 1 on its points, and near 0 by chance
 _MOST_LOOSE_CELLS = 720
 _LEAST_ALONE = 0.85  # the share of distinct values that need a lattice point to themselves
 
@@ -96,9 +96,14 @@ def _heaped(turns: Array, counts: Array, step: float, period: float) -> Lattice 
     sizes = np.arange(math.ceil(0.8 / spacing), math.floor(1.25 / spacing) + 1)
     alignment = np.abs(np.exp(1j * TAU * np.outer(sizes, piles[:200])).mean(axis=1))
     size = int(sizes[alignment.argmax()])
-    if alignment.max() < _LEAST_ALIGNMENT:
-        return Lattice(spacing * period, heaped=True, uneven=True)
     found = aligned(piles * period, period / size, period)._replace(heaped=True)
+    # Neighbouring heaps must get neighbouring points, or some cells would be doubled or empty.
+    steps = np.diff(np.round((piles - found.offset / period) * size))
+    if (
+        alignment.max() < _LEAST_ALIGNMENT
+        or (steps != np.maximum(np.round(np.diff(piles) * size), 1)).any()
+    ):
+        return Lattice(spacing * period, heaped=True, uneven=True)
     point = np.round((turns - found.offset / period) * size).astype(np.int64) % size
     if coarser := heap_size(np.arange(size) / size, np.bincount(point, counts, size), size):
         return found._replace(step=period / coarser)

@@ -69,7 +69,7 @@ def check_basis(basis: Basis | str, degrees: Sequence[int] = (1, 2, 5, 20, 60)) 
     if basis.has_kernel:
         heights.append(_member_heights(basis, 50_000).mean())
         require(
-            heights[-1] > 1.05 * heights[-2],
+            heights[-1] > 1.5 * heights[-2],
             "The kernel must go on sharpening at high degrees. Is it the log that is returned?",
         )
     sample = np.random.default_rng(0).vonmises(1, 2, 80)
