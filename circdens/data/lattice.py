@@ -117,7 +117,7 @@ def detect(values: Array, counts: Array, period: float, known_step: float = 0) -
     """
     rows: slice | Integers = slice(None)
     if len(values) > _SAMPLE:
-        rows = np.random.default_rng(0).integers(len(values), size=_SAMPLE)
+        rows = np.random.default_rng(0).choice(len(values), _SAMPLE, replace=False)
     raw, counts = values[rows], counts[rows]
     turns, inverse = np.unique(wrap(np.round(raw / period, 12), 1), return_inverse=True)
     is_new = np.diff(turns, prepend=turns[-1] - 1) > EXACT
