@@ -19,8 +19,9 @@ TAU = 2 * math.pi
 
 def wrap(angles: AnyArray, period: float = TAU) -> AnyArray:
     """Angles moved into [0, period)."""
-    # A tiny negative number wraps to the period itself, which the second pass takes to zero.
-    return angles % period % period
+    wrapped = angles % period
+    wrapped %= period  # A tiny negative number first wraps to the period itself.
+    return wrapped
 
 
 def centred(angles: AnyArray, period: float = TAU) -> AnyArray:

@@ -54,6 +54,13 @@ def _merged_cuts(counts: Array, edges: Array, axes: int) -> Integers:
     return np.array(cuts)
 
 
+def _totals(cells: Integers, counts: Array, size: int) -> Array:
+    """What np.bincount gives, without its two full copies of the sample."""
+    totals = np.zeros(size)
+    np.add.at(totals, cells, counts)
+    return totals
+
+
 def _merge_axis(observations: Observations, axis: int) -> tuple[Sites, Integers]:
     """Fewer sites for an axis, and the new site of each count."""
     sites, axes = observations.axes[axis], len(observations.axes)
@@ -67,7 +74,7 @@ def _merge_axis(observations: Observations, axis: int) -> tuple[Sites, Integers]
         edges = np.append(circle_grid(_FINE_CELLS), TAU)
         fine = (sites.nodes * (_FINE_CELLS / TAU)).astype(np.int16) % _FINE_CELLS
     fine = observations.along(axis, fine)
-    cuts = _merged_cuts(np.bincount(fine, observations.counts, len(edges) - 1), edges, axes)
+    cuts = _merged_cuts(_totals(fine, observations.counts, len(edges) - 1), edges, axes)
     cell_of = np.repeat(np.arange(len(cuts) - 1, dtype=np.int16), np.diff(cuts))
     return Sites(edges[cuts], binned=True, resolution=sites.resolution), cell_of[fine]
 
@@ -79,7 +86,7 @@ def compressed(observations: Observations) -> Observations:
     merged = [_merge_axis(observations, axis) for axis in range(len(observations.axes))]
     axes, sites = zip(*merged, strict=True)
     if len(axes) == 1:
-        return Observations(axes, np.bincount(sites[0], observations.counts, len(axes[0])))
+        return Observations(axes, _totals(sites[0], observations.counts, len(axes[0])))
     shape = [len(axis) for axis in axes]
     pairs, inverse = np.unique(np.ravel_multi_index(sites, shape), return_inverse=True)
     members = np.array(np.unravel_index(pairs, shape))
