@@ -11,7 +11,7 @@ import numpy as np
 
 from circdens.arrays import Array, Integers, wrap
 from circdens.cli import cells, groups
-from circdens.cli.layout import is_value
+from circdens.cli.header import is_value
 from circdens.cli.sources import read_table
 from circdens.cli.table import Table, plain_name
 from circdens.data import cleaning

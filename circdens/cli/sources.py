@@ -9,7 +9,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from circdens.cli.layout import Rows, find_table, is_value
+from circdens.cli.header import Rows, is_value
+from circdens.cli.layout import find_table
 from circdens.cli.table import Table
 from circdens.errors import InputError
 

@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import CodeType
@@ -81,7 +82,11 @@ def _entry_point(program: Function) -> Any:
     # Numba checks only the program's own file for changes. Its cache is keyed by name, though.
     recipe = (_fingerprint(program) + numba.__version__).encode() + Path(__file__).read_bytes()
     bound.__qualname__ += "_" + hashlib.sha256(recipe).hexdigest()[:12]
-    return numba.njit(bound, nogil=True, cache=_is_importable(program), **_OPTIONS)
+    dispatcher = numba.njit(bound, nogil=True, **_OPTIONS)
+    if _is_importable(program):
+        with suppress(RuntimeError):  # No folder can be written to, so each process compiles.
+            dispatcher.enable_caching()
+    return dispatcher
 
 
 def _is_importable(program: Function) -> bool:
@@ -105,7 +110,7 @@ def ready(task: Task) -> Function:
         dispatcher = _entry_point(task.program)
         if not dispatcher.signatures:
             signature = tuple(map(numba.typeof, task.arguments))
-            if _is_importable(task.program) and not _is_cached(dispatcher):
+            if dispatcher.stats.cache_path and not _is_cached(dispatcher):
                 _fill_cache(task.program, signature)
             dispatcher.compile(signature)
     return cast(Function, dispatcher)
