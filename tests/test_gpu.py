@@ -54,7 +54,7 @@ class TestOnDevice:
 @pytest.mark.skipif(not find_spec("numba_cuda"), reason='needs the "cupy" extra, but no GPU')
 def test_every_program_compiles_for_sm_90(monkeypatch, tmp_path):
     import nvidia.cuda_nvcc
-    from numba import cuda
+    from numba import cuda, typeof
     from numba.cuda import dispatcher
 
     from circdens_builtin.backends.cuda_compiler import kernel_for
@@ -74,7 +74,7 @@ def test_every_program_compiles_for_sm_90(monkeypatch, tmp_path):
     assembler = Path(nvidia.cuda_nvcc.__path__[0], "bin", "ptxas")
     for task in programs.values():
         (batch,) = batches([task], 2**32)
-        types = tuple(map(cuda.typeof, [batch.shapes, *map(batch.pack, batch.slots)]))
+        types = tuple(map(typeof, [batch.shapes, *map(batch.pack, batch.slots)]))
         ptx, _ = cuda.compile(
             kernel_for(batch).py_func, types, device=False, abi="numba", cc=(9, 0)
         )
