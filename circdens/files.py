@@ -14,8 +14,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(2, "There is no such folder", str(Path(path).parent))
-    if target.is_dir():
-        raise IsADirectoryError(21, "That is a folder, not a file", str(path))
+    if Path(path).exists() and not target.is_file():
+        raise FileExistsError(17, "That is a folder or a device, not a file", str(path))
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".circdens-") as folder:
         draft = Path(folder, Path(path).name)
         yield draft

@@ -1,6 +1,7 @@
 """The command line, from a file to its outputs."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -156,6 +157,18 @@ def test_a_failed_run_leaves_existing_files(command, tmp_path):
     assert command(*TURTLES, "--table", "t.csv", "--plot", "t.png", "--centre", "teatime")[0] == 2
     assert Path("t.csv").read_text() == "old"
     assert {path.name for path in tmp_path.iterdir()} == {"animals.csv", "t.csv"}
+
+
+def test_a_pipe_is_not_replaced_by_a_file(command):
+    os.mkfifo("pipe")
+    assert "not a file" in command(*TURTLES, "--table", "pipe")[2]
+    assert Path("pipe").is_fifo()
+
+
+def test_a_file_past_the_limit_is_refused_unread(command):
+    with Path("huge.csv").open("wb") as file:
+        file.truncate(2**31)
+    assert "1 GiB" in command("fit", "huge.csv", "--unit", "degrees")[2]
 
 
 def test_runs_as_a_program_on_standard_input(turtles):

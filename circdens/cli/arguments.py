@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Sequence
+from importlib.metadata import version
 from typing import NoReturn
 
 from circdens.cli import fit, overlap, plugins, study
@@ -131,6 +132,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="circdens", description="Densities of circular data, with honest uncertainty."
     )
+    parser.add_argument("--version", action="version", version=version("circdens"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module, name in ((fit, "fit"), (overlap, "overlap")):
         usage = f"circdens {name} FILE --unit UNIT [options]"

@@ -6,6 +6,7 @@ import io
 import re
 import sys
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -30,10 +31,10 @@ def read_table(
     decimal: str | None,
 ) -> Table:
     """The table in a file. The wanted columns and the codes for no data help to find its header."""
-    if name != "-" and Path(name).stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{name} is over the limit of 1 GiB. Keep only the columns you need.")
-    content = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if name == "-" else Path(name).read_bytes()
-    if len(content) > MAX_FILE_BYTES:
+    with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as file:
+        is_too_large = name != "-" and Path(name).stat().st_size > MAX_FILE_BYTES
+        content = b"" if is_too_large else file.read(MAX_FILE_BYTES + 1)
+    if is_too_large or len(content) > MAX_FILE_BYTES:
         raise InputError("The input is over the limit of 1 GiB. Keep only the columns you need.")
     if content.startswith(b"PAR1"):
         return _parquet(content, name)
