@@ -37,13 +37,15 @@ def wind():
     bearings = np.round(np.degrees(rng.vonmises(weather, 12)), -1) % 360
     bearings = np.where(bearings == 0, 360, bearings)
     codes = rng.choice([0, 990, -1], len(bearings), p=[0.02, 0.05, 0.93])
-    days = np.datetime64("2020-01-01") + np.arange(len(bearings)) // 24
+    days = np.datetime64("2020-01-01") + (np.arange(len(bearings)) // 24).astype("timedelta64[D]")
     write("wind.csv", date=days, direction=np.where(codes < 0, bearings, codes).astype(int))
 
 
 def deaths():
     months = np.arange("2011-01", "2021-01", dtype="datetime64[M]")
-    days = ((months + 1).astype("datetime64[D]") - months.astype("datetime64[D]")).astype(int)
+    days = (
+        (months + np.timedelta64(1, "M")).astype("datetime64[D]") - months.astype("datetime64[D]")
+    ).astype(int)
     number = months.astype(int) % 12 + 1
     rate = 3 * np.exp(0.2 * np.cos(2 * np.pi * (number - 1.3) / 12))
     write("deaths.csv", month=number, deaths=rng.poisson(rate * days), days=days)

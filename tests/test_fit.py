@@ -117,6 +117,7 @@ def test_arcs_add_up(turtles, start, span):
 
 def test_full_and_empty_arcs(turtles):
     assert turtles.probability(0, 360).lower == turtles.probability(-180, 180).value == 1
+    assert turtles.probability(-10, "N") == turtles.probability(-10, 0)
     assert turtles.probability(20, 20).upper == 0
     assert turtles.sectors(4)[0].value == pytest.approx(turtles.probability("NW", "NE").value)
 

@@ -19,7 +19,8 @@ _UNIT = re.compile(r"[(\[].*[)\]]|°|deg(rees)?|rad(ians)?|h(ours)?|hh:mm|m/s|-"
 def is_value(cell: str) -> bool:
     """Whether a cell reads as a number, time, date, month or compass point."""
     text = " ".join(cell.lower().split())
-    return bool(_VALUE.fullmatch(text) or is_date(text) or bearing(text) or month_number(text))
+    is_named = bearing(text) is not None or month_number(text)
+    return bool(_VALUE.fullmatch(text) or is_date(text) or is_named)
 
 
 def is_gap(row: list[str]) -> bool:

@@ -67,7 +67,9 @@ def clean(
         else:
             # A code such as 999.9 must match at the precision that the column was saved in.
             stored = column.dtype.type(code) if column.dtype.kind == "f" else code
-            left_out[f"code {code:g}"] = values == float(stored)
+            is_code = left_out[f"code {code:g}"] = values == float(stored)
+            if column.dtype.kind in "OU":  # "N" reads as 0, but is no code for calm.
+                is_code[is_code] = ~np.char.isalpha(np.char.strip(column[is_code].astype(str)))
     left_out["missing"] = np.isnan(values)
     usable = ~np.logical_or.reduce(list(left_out.values()))
     # Rounding can carry 2 pi up to 6.3.

@@ -23,8 +23,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?inf(inity)?", re.
 _CLOCK = re.compile(r"(\d{1,2})(?:[:h](\d\d)(?::(\d\d(?:\.\d+)?))?)? ?(?:([ap])\.? ?m\.?)?")
 _DATE_START = re.compile(r"\s*(\d{1,4}[-/.]\d\d?[-/.]\d|\d{4}:\d\d:|\d\d?[ -][A-Za-z]{3,9}[ -]\d)")
 _DEGREE_SIGN = re.compile(r" ?(°|º|˚|deg|degrees)$")
-# North is a full turn, as in weather reports, so that it is not taken for the calm code 0.
-_BEARINGS = {name.lower(): (number or 16) / 16 for number, name in enumerate(COMPASS_POINTS)}
+_BEARINGS = {name.lower(): number / 16 for number, name in enumerate(COMPASS_POINTS)}
 
 
 def as_column(values: Any) -> NDArray[Any]:

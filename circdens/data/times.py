@@ -145,7 +145,9 @@ def comes_in_bursts(stamps: Stamps) -> bool:
 
 def _days_into_year(clock: Array) -> Array:
     month = (np.nan_to_num(clock) // DAY).astype("datetime64[D]").astype("datetime64[M]")
-    first, following = (m.astype("datetime64[D]").astype(np.int64) for m in (month, month + 1))
+    first, following = (
+        m.astype("datetime64[D]").astype(np.int64) for m in (month, month + np.timedelta64(1, "M"))
+    )
     number, starts = month.astype(np.int64) % 12, np.array(MONTH_STARTS)
     through = (clock / DAY - first) / (following - first)
     return np.asarray(starts[number] + through * np.diff(starts)[number])
