@@ -35,7 +35,8 @@ def _like_peaks(rng):
     count = rng.integers(2, 7)
     width = rng.uniform(0.7, 1.4) / count
     centres = (np.arange(count) + rng.normal(0, 0.1, count)) * 2 * np.pi / count
-    return sum(rng.uniform(0.7, 1.3) * _bump(rng, centre, width) for centre in centres)
+    peak, shifts = _bump(rng, 0, width), np.round(centres / (2 * np.pi) * len(GRID)).astype(int)
+    return sum(rng.uniform(0.7, 1.3) * np.roll(peak, shift) for shift in shifts)
 
 
 def _smooth_field(rng):

@@ -35,7 +35,7 @@ def _merged_cuts(counts: Array, edges: Array, axes: int) -> Integers:
     """Halve the circle until each cell is empty, or is light, narrow and smooth."""
     cumulative = np.append(0, counts.cumsum())
     # On the torus the cells of the two axes multiply, so each axis gets fewer.
-    wanted = np.clip(12 * cumulative[-1] ** (1 / 6), 24, 128) if axes == 1 else 20
+    wanted = 56 if axes == 1 else 20
     heaviest, widest = max(cumulative[-1] / wanted, 1), _WIDEST_CELL * axes
     if np.count_nonzero(counts) <= _FEW_CELLS:
         heaviest = 0

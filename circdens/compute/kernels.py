@@ -42,19 +42,34 @@ def vector_floor(value: float) -> float:
 
 
 @portable
+def _locate(angle: float, centre: float, knee: float) -> tuple[float, float, float]:
+    """An angle's place among a row's nodes, how fast that changes, and the whole turns left out."""
+    turns = vector_floor((angle - centre) * (1 / TAU) + 0.5)
+    offset = angle - centre - TAU * turns
+    stretch, squeeze = SPANS / 2 * (1 + knee / math.pi), 1 / (abs(offset) + knee)
+    # The limits keep even a wild angle inside the table.
+    position = max(min(SPANS / 2 + stretch * offset * squeeze, SPANS), 0.0)
+    return position, stretch * knee * squeeze * squeeze, turns
+
+
+def _locate_all(angles: Array, centre: float, knee: float) -> tuple[Array, Array, Array]:
+    turns, offsets = np.divmod(angles + (math.pi - centre), TAU)
+    offsets -= math.pi
+    reach = np.abs(offsets) + knee
+    gain = SPANS / 2 * (1 + knee / math.pi) / reach
+    return SPANS / 2 + gain * offsets, gain * knee / reach, turns
+
+
+@portable
 def look_up(
     out: Array, angles: Array, table: Table, kind: int, row: float, centre: float, scratch: Array
 ) -> None:
     """Evaluate one kernel at the angles. Its cumulative form gains 1 with every turn."""
     whole = int(row)
     blend, knee, curve = row - whole, table.knees[whole], table.curves[kind, whole]
-    stretch = SPANS / 2 * (1 + knee / math.pi)
     # Two loops, so that the first is vectorised although the second gathers.
     for i in range(len(angles)):
-        turns = vector_floor((angles[i] - centre) * (1 / TAU) + 0.5)
-        offset = angles[i] - centre - TAU * turns
-        # The limits keep even a wild angle inside the table.
-        scratch[i] = max(min(SPANS / 2 + stretch * offset / (abs(offset) + knee), SPANS), 0.0)
+        scratch[i], _, turns = _locate(angles[i], centre, knee)
         out[i] = kind * turns
     keep, other = 1 - blend, np.uint32(curve.shape[1] - 1)
     for i in range(len(angles)):
@@ -69,25 +84,59 @@ def _look_up(
     out: Array, angles: Array, table: Table, kind: int, row: float, centre: float, scratch: Array
 ) -> None:
     whole = int(row)
-    blend, knee, curve = row - whole, table.knees[whole], table.curves[kind, whole]
-    turns, offsets = np.divmod(angles + (math.pi - centre), TAU)
-    offsets -= math.pi
-    positions = offsets / (np.abs(offsets) + knee) * (SPANS / 2 * (1 + knee / math.pi)) + SPANS / 2
+    blend, curve = row - whole, table.curves[kind, whole]
+    positions, _, turns = _locate_all(angles, centre, table.knees[whole])
     values = curve @ (1 - blend, blend) if blend > 0 else curve[:, 0]
     found = np.interp(positions, _NODE_NUMBERS, values)
     out[: len(angles)] = found + turns if kind == CUMULATIVE else found
 
 
 @portable
-def differences(out: Array, values: Array) -> None:
-    """Each value less the one before, with rounding error kept from making it negative."""
+def look_up_slopes(
+    out: Array, angles: Array, table: Table, kind: int, row: float, centre: float
+) -> None:
+    """What `look_up` gives and, in two more rows, its slopes in the centre and in the row."""
+    whole = int(row)
+    blend, knee, curve = row - whole, table.knees[whole], table.curves[kind, whole]
+    values, by_centre, by_row = out[0], out[1], out[2]
+    for i in range(len(angles)):
+        by_row[i], by_centre[i], turns = _locate(angles[i], centre, knee)
+        values[i] = kind * turns
+    other = np.uint32(curve.shape[1] - 1)
+    for i in range(len(angles)):
+        node = np.uint32(by_row[i])
+        part, left, right = by_row[i] - node, curve[node, 0], curve[node + np.uint32(1), 0]
+        left_gain, right_gain = curve[node, other] - left, curve[node + np.uint32(1), other] - right
+        rise = right - left + blend * (right_gain - left_gain)
+        values[i] += left + blend * left_gain + part * rise
+        by_centre[i] *= -rise
+        by_row[i] = left_gain + part * (right_gain - left_gain)
+
+
+@array_form(look_up_slopes)
+def _look_up_slopes(
+    out: Array, angles: Array, table: Table, kind: int, row: float, centre: float
+) -> None:
+    whole, count = int(row), len(angles)
+    positions, speeds, turns = _locate_all(angles, centre, table.knees[whole])
+    curve, nodes = table.curves[kind, whole], positions.astype(np.int64)
+    gains = curve[:, -1] - curve[:, 0]
+    values = curve[:, 0] + (row - whole) * gains
+    out[0, :count] = np.interp(positions, _NODE_NUMBERS, values) + kind * turns
+    out[1, :count] = speeds * (values[nodes] - values[nodes + 1])
+    out[2, :count] = np.interp(positions, _NODE_NUMBERS, gains)
+
+
+@portable
+def differences(out: Array, values: Array, least: float) -> None:
+    """Each value less the one before, but at least `least`."""
     for i in range(len(values) - 1):
-        out[i] = max(values[i + 1] - values[i], 0.0)
+        out[i] = max(values[i + 1] - values[i], least)
 
 
 @array_form(differences)
-def _differences(out: Array, values: Array) -> None:
-    np.maximum(values[1:] - values[:-1], 0.0, out=out[: len(values) - 1])
+def _differences(out: Array, values: Array, least: float) -> None:
+    np.maximum(values[1:] - values[:-1], least, out=out[: len(values) - 1])
 
 
 @portable
@@ -154,18 +203,6 @@ def divide(out: Array, numerators: Array, denominators: Array) -> None:
 @array_form(divide)
 def _divide(out: Array, numerators: Array, denominators: Array) -> None:
     np.divide(numerators, denominators, out=out)
-
-
-@portable
-def scaled_gap(out: Array, factor: float, first: Array, second: Array, weights: Array) -> None:
-    """factor * (first - second) * weights."""
-    for i in range(len(out)):
-        out[i] = factor * (first[i] - second[i]) * weights[i]
-
-
-@array_form(scaled_gap)
-def _scaled_gap(out: Array, factor: float, first: Array, second: Array, weights: Array) -> None:
-    np.multiply(first - second, factor * weights, out=out)
 
 
 @portable

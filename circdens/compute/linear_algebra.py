@@ -77,19 +77,6 @@ def _solve_transposed(vector: Array, factor: Array, size: int) -> None:
 
 
 @portable
-def add_transposed_product(out: Array, factor: Array, vector: Array, size: int) -> None:
-    """Add (factor^T) vector."""
-    for i in range(size):
-        for j in range(i + 1):
-            out[j] += factor[i, j] * vector[i]
-
-
-@array_form(add_transposed_product)
-def _add_transposed_product(out: Array, factor: Array, vector: Array, size: int) -> None:
-    out[:size] += vector[:size] @ factor[:size, :size]
-
-
-@portable
 def matrix_product(out: Array, first: Array, second: Array) -> None:
     """The whole of first @ second."""
     for i in range(len(out)):

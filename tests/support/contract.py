@@ -21,7 +21,7 @@ def _short(**choices):
 
 CASES = {
     "adaptive": (POINTS, _short()),
-    "dpm, with replicas and joint steps": (CELLS, _short(prior="dpm")),
+    "dpm, with replicas and flights": (CELLS, _short(prior="dpm")),
     "torus": (PAIRS, _short()),
     "slice": (POINTS, _short(prior="sieve", sampler="slice")),
     "collapsed": (POINTS, _short(prior="dpm", sampler="collapsed")),

@@ -111,9 +111,10 @@ CASES = {
     "adaptive": partial(adaptive, POINTS, Adaptive()),
     "adaptive, rounded": partial(adaptive, ROUNDED, Adaptive()),
     "adaptive, fixed concentration": partial(adaptive, POINTS, Adaptive(concentration=1)),
-    "adaptive, joint steps": partial(as_if_large, partial(adaptive, ROUNDED, Adaptive())),
+    "adaptive, flights": partial(as_if_large, partial(adaptive, ROUNDED, Adaptive())),
     "dpm, replicas": partial(as_if_large, partial(papers_prior, "dpm", None)),
     "torus": torus,
+    "torus, flights": partial(as_if_large, torus),
     "nnts": nnts,
     "von-mises basis": partial(example_plugin, DirichletProcess(), exact.pitman_yor(1)),
     "Pitman-Yor weights": partial(

@@ -1,5 +1,7 @@
 """The order in which the moves are made, and the program that repeats them."""
 
+from typing import NamedTuple
+
 from circdens.compute import Record, inlined, portable
 from circdens.compute.kernels import divide, dot
 from circdens.compute.random import uniform
@@ -9,11 +11,11 @@ from circdens_builtin.samplers.allocation_free.atom_moves import (
     sharpen_atom,
     shift_atom,
 )
+from circdens_builtin.samplers.allocation_free.flight import Flight, fly
 from circdens_builtin.samplers.allocation_free.hyper_moves import (
     carry_levels,
     change_degree,
 )
-from circdens_builtin.samplers.allocation_free.langevin import Curvature, glide
 from circdens_builtin.samplers.allocation_free.pair_moves import (
     merge,
     reshape_pair,
@@ -34,7 +36,14 @@ from circdens_builtin.samplers.mixture.chain import Output, begin_draw, record_a
 from circdens_builtin.samplers.mixture.state import Mixture
 
 _MOVES = 21
-_WARMING_RATE = 1.005
+
+
+class Schedule(NamedTuple):
+    """What one sweep holds."""
+
+    rounds: int  # of the cheap moves
+    flight_chance: float
+    warming: float  # the factor by which a faint chain's power rises
 
 
 @portable
@@ -89,9 +98,8 @@ def _record(chain: Mixture, output: Output, draw: int) -> None:
 def advance(
     shared: Mixture,
     replicas: Replicas,
-    curvature: Curvature,
-    rounds: int,
-    glide_chance: float,
+    flight: Flight,
+    schedule: Schedule,
     output: Output,
     thin: int,
 ) -> None:
@@ -120,13 +128,13 @@ def advance(
                 evaluate_all(chain)
             if shared.state.sweeps == 0:
                 refresh(chain)
-            _sweep(chain, rounds)
-            if uniform(chain.state) < glide_chance:
-                glide(chain, curvature)
+            _sweep(chain, schedule.rounds)
+            if uniform(chain.state) < schedule.flight_chance:
+                fly(chain, flight)
             if chain.state.power == 1:
                 sweeps_left -= 1
                 if sweeps_left % thin == 0:
                     _record(chain, output, len(output.parameters) - 1 - sweeps_left // thin)
             elif len(replicas.order) == 1:
-                chain.state.power = min(chain.state.power * _WARMING_RATE, 1.0)
+                chain.state.power = min(chain.state.power * schedule.warming, 1.0)
         shared.state.sweeps += 1

@@ -90,7 +90,7 @@ def draw_shape(chain: Mixture, atom: int) -> None:
 
 
 @portable
-def _ceiling(state: Record, location: float, axis: int) -> float:
+def level_ceiling(state: Record, location: float, axis: int) -> float:
     """The highest level at this location. The dip is complete a quarter cell off the middle."""
     cells = (location - state.cell_middle[axis]) / state.cell_width[axis]
     off_middle = cells - math.floor(cells + 0.5)
@@ -104,7 +104,7 @@ def place(chain: Mixture, atom: int) -> None:
     for axis in range(state.axes):
         row, centre = float(state.rung), state.location[atom, axis]
         if not state.shares_degree:
-            level = max(min(state.level[atom, axis], _ceiling(state, centre, axis)), levels[0])
+            level = max(min(state.level[atom, axis], level_ceiling(state, centre, axis)), levels[0])
             rung = min(last_at_most(levels, level), len(levels) - 2)
             row = rung + (level - levels[rung]) / (levels[rung + 1] - levels[rung])
         elif chain.rungs[MEMBERS, state.rung] > 0:
@@ -128,7 +128,7 @@ def fill_column(chain: Mixture, atom: int) -> None:
         row, centre = state.row[atom, axis], state.centre[atom, axis]
         if state.binned[axis]:
             look_up(scratch[1], nodes, chain.table, CUMULATIVE, row, centre, scratch[0])
-            differences(factor, scratch[1, : len(nodes)])
+            differences(factor, scratch[1, : len(nodes)], 0.0)
         else:
             look_up(factor, nodes, chain.table, DENSITY, row, centre, scratch[0])
         if state.axes > 1:

@@ -1,0 +1,158 @@
+"""Hamiltonian Monte Carlo on all the atoms that the data can see.
+
+In a large sample, overlapping atoms can move only together, along narrow curved ridges. A flight
+follows those at a cost that grows with the root of their length, not with its square.
+
+Which atoms fly, and how fast, should depend on their masses and levels, which the flight changes.
+So each atom first drops an anchor: a noisy copy of its log mass and levels. The choices depend on
+the anchors alone, and the flight is on the posterior given them, which adds a spring to each.
+"""
+
+import math
+from typing import NamedTuple
+
+from circdens.arrays import Array
+from circdens.compute import Record, inlined, portable, scratch
+from circdens.compute.random import normal, uniform
+from circdens_builtin.priors.ladder import MEMBERS
+from circdens_builtin.samplers.allocation_free.gradient import (
+    LEVEL_PART,
+    LOCATION_PART,
+    MASS_PART,
+    Gradient,
+    fill_gradient,
+    new_gradient,
+    set_rest_aside,
+)
+from circdens_builtin.samplers.allocation_free.proposal import (
+    begin,
+    decide,
+    information,
+    log_prior_change,
+    revise,
+)
+from circdens_builtin.samplers.mixture.atoms import kernel_width, wrapped
+from circdens_builtin.samplers.mixture.state import Mixture
+
+_MAX_FLYING = 64
+_TETHER = 0.6
+"""The standard deviation of an anchor about its atom."""
+_RUNAWAY = 10
+"""A momentum so large that the flight has gone astray."""
+
+
+class Flight(NamedTuple):
+    """Working space. The arrays are by atom and part."""
+
+    anchors: Array
+    scales: Array  # roughly the posterior's width, or 0 for a part that is held still
+    momenta: Array  # in units of those scales
+    gradient: Gradient
+
+
+def new_flight(chain: Mixture, *, used: bool) -> Flight:
+    gradient = new_gradient(chain, _MAX_FLYING if used else 1)
+    shape = gradient.slopes.shape
+    return Flight(scratch(*shape), scratch(*shape), scratch(*shape), gradient)
+
+
+@portable
+def _board(state: Record, flight: Flight, snapped: bool) -> None:
+    """Stage the atoms that weigh more than the noise in the data, each with its momenta."""
+    begin(state)
+    lightest = min(math.sqrt(10 / information(state, 1.0)), 0.1)
+    for atom in range(state.atoms):
+        index, mass = state.staged_count, state.mass[atom] * math.exp(_TETHER * normal(state))
+        if mass < lightest or index == len(flight.anchors):
+            continue
+        revise(state, atom)
+        anchors, scales = flight.anchors[index], flight.scales[index]
+        seen = information(state, mass) + 10
+        anchors[MASS_PART], scales[MASS_PART] = math.log(mass), seen**-0.5
+        for axis in range(state.axes):
+            level, level_scale = state.level[atom, axis], 0.0
+            if not state.shares_degree:
+                level += _TETHER * normal(state)
+                level_scale = (seen / 2 + state.level_deviation[axis] ** -2) ** -0.5
+            anchors[LEVEL_PART + 2 * axis], scales[LEVEL_PART + 2 * axis] = level, level_scale
+            width = 0.0 if snapped else kernel_width(state, level, axis)
+            scales[LOCATION_PART + 2 * axis] = width * seen**-0.5
+        for part in range(len(scales)):
+            flight.momenta[index, part] = normal(state)
+
+
+@portable
+def _energy(state: Record, flight: Flight) -> float:
+    """That of the momenta and the springs, less the log Jacobian of the log masses."""
+    total = 0.0
+    for index in range(state.staged_count):
+        atom, anchors = state.atoms + index, flight.anchors[index]
+        log_mass = math.log(state.mass[atom])
+        stretch = (log_mass - anchors[MASS_PART]) ** 2
+        for axis in range(state.axes):
+            stretch += (state.level[atom, axis] - anchors[LEVEL_PART + 2 * axis]) ** 2
+        total += stretch / (2 * _TETHER**2) - log_mass
+        for momentum in flight.momenta[index]:
+            total += momentum**2 / 2
+    return total
+
+
+@inlined
+def _kick(state: Record, flight: Flight, time: float) -> None:
+    """Push the momenta. The masses keep their sum, so a push on one is a pull on them all."""
+    total_push = total_mass = 0.0
+    for index in range(state.staged_count):
+        atom, anchors = state.atoms + index, flight.anchors[index]
+        forces = flight.gradient.slopes[index]
+        forces[MASS_PART] += (anchors[MASS_PART] - math.log(state.mass[atom])) / _TETHER**2
+        for axis in range(state.axes):
+            part = LEVEL_PART + 2 * axis
+            forces[part] += (anchors[part] - state.level[atom, axis]) / _TETHER**2
+        total_push, total_mass = total_push + forces[MASS_PART], total_mass + state.mass[atom]
+    for index in range(state.staged_count):
+        forces = flight.gradient.slopes[index]
+        forces[MASS_PART] -= total_push * state.mass[state.atoms + index] / total_mass
+        for part in range(len(forces)):
+            flight.momenta[index, part] += time * flight.scales[index, part] * forces[part]
+
+
+@inlined
+def _drift(state: Record, flight: Flight, time: float) -> bool:
+    """Move the atoms, unless the flight has gone astray."""
+    old_mass = new_mass = 0.0
+    for index in range(state.staged_count):
+        atom, momenta, scales = state.atoms + index, flight.momenta[index], flight.scales[index]
+        if not abs(momenta[MASS_PART]) < _RUNAWAY:
+            return False
+        old_mass += state.mass[atom]
+        state.mass[atom] *= math.exp(time * scales[MASS_PART] * momenta[MASS_PART])
+        new_mass += state.mass[atom]
+        for axis in range(state.axes):
+            along, up = LOCATION_PART + 2 * axis, LEVEL_PART + 2 * axis
+            location = state.location[atom, axis] + time * scales[along] * momenta[along]
+            state.location[atom, axis] = wrapped(location)
+            state.level[atom, axis] += time * scales[up] * momenta[up]
+    for index in range(state.staged_count):
+        state.mass[state.atoms + index] *= old_mass / new_mass
+    return True
+
+
+@portable
+def fly(chain: Mixture, flight: Flight) -> None:
+    """Leapfrog steps, whose ratio is the posterior's times the fall in energy.
+
+    Most flights are short, and the longest grow with the ridges.
+    """
+    state = chain.state
+    _board(state, flight, chain.rungs[MEMBERS, 0] > 0)
+    if not state.staged_count:
+        return
+    set_rest_aside(chain, flight.gradient)
+    energy, step = _energy(state, flight), 0.48 + 0.32 * uniform(state)
+    leaps = 2 + int(0.15 * math.sqrt(information(state, 1.0)) * uniform(state) ** 3)
+    for leap in range(leaps + 1):
+        fill_gradient(chain, flight.gradient)
+        _kick(state, flight, step if 0 < leap < leaps else step / 2)
+        if leap < leaps and not _drift(state, flight, step):
+            return
+    decide(chain, energy - _energy(state, flight) + log_prior_change(chain))
