@@ -25,10 +25,8 @@ from circdens_builtin.samplers.allocation_free.gradient import (
     set_rest_aside,
 )
 from circdens_builtin.samplers.allocation_free.proposal import (
-    begin,
-    decide,
+    IMPOSSIBLE,
     information,
-    log_prior_change,
     revise,
 )
 from circdens_builtin.samplers.mixture.atoms import kernel_width, wrapped
@@ -59,7 +57,6 @@ def new_flight(chain: Mixture, *, used: bool) -> Flight:
 @portable
 def _board(state: Record, flight: Flight, snapped: bool) -> None:
     """Stage the atoms that weigh more than the noise in the data, each with its momenta."""
-    begin(state)
     lightest = min(math.sqrt(10 / information(state, 1.0)), 0.1)
     for atom in range(state.atoms):
         index, mass = state.staged_count, state.mass[atom] * math.exp(_TETHER * normal(state))
@@ -138,7 +135,7 @@ def _drift(state: Record, flight: Flight, time: float) -> bool:
 
 
 @portable
-def fly(chain: Mixture, flight: Flight) -> None:
+def fly(chain: Mixture, flight: Flight) -> float:
     """Leapfrog steps, whose ratio is the posterior's times the fall in energy.
 
     Most flights are short, and the longest grow with the ridges.
@@ -146,7 +143,7 @@ def fly(chain: Mixture, flight: Flight) -> None:
     state = chain.state
     _board(state, flight, chain.rungs[MEMBERS, 0] > 0)
     if not state.staged_count:
-        return
+        return IMPOSSIBLE
     set_rest_aside(chain, flight.gradient)
     energy, step = _energy(state, flight), 0.48 + 0.32 * uniform(state)
     leaps = 2 + int(0.15 * math.sqrt(information(state, 1.0)) * uniform(state) ** 3)
@@ -154,5 +151,5 @@ def fly(chain: Mixture, flight: Flight) -> None:
         fill_gradient(chain, flight.gradient)
         _kick(state, flight, step if 0 < leap < leaps else step / 2)
         if leap < leaps and not _drift(state, flight, step):
-            return
-    decide(chain, energy - _energy(state, flight) + log_prior_change(chain))
+            return IMPOSSIBLE
+    return energy - _energy(state, flight)

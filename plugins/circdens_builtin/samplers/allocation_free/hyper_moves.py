@@ -2,38 +2,35 @@
 
 import math
 
-from circdens.compute import portable
+from circdens.compute import Record, portable
 from circdens.compute.random import below, stride, uniform
 from circdens_builtin.priors.ladder import LEVEL
-from circdens_builtin.samplers.allocation_free.proposal import begin, decide, information, revise
+from circdens_builtin.samplers.allocation_free.proposal import IMPOSSIBLE, information, revise
 from circdens_builtin.samplers.mixture.atoms import log_normal_density
 from circdens_builtin.samplers.mixture.levels import log_hyperprior, nearby_rung
 from circdens_builtin.samplers.mixture.state import Mixture
 
 
 @portable
-def change_degree(chain: Mixture) -> None:
+def change_degree(chain: Mixture) -> float:
     """Every atom moves to another rung. The ratio is the degree law's times the proposal's."""
     state, old = chain.state, chain.state.rung
     rung, log_ratio = nearby_rung(state, len(chain.log_rung_prior))
     if rung < 0:
-        return
-    begin(state)
+        return IMPOSSIBLE
     for atom in range(state.atoms):
         state.level[revise(state, atom), 0] = chain.rungs[LEVEL, rung]
     state.rung = rung
-    if not decide(chain, log_ratio + chain.log_rung_prior[rung] - chain.log_rung_prior[old]):
-        state.rung = old
+    return float(log_ratio + chain.log_rung_prior[rung] - chain.log_rung_prior[old])
 
 
 @portable
-def carry_levels(chain: Mixture) -> None:
+def carry_levels(state: Record) -> float:
     """Step the law of levels, and carry the lighter atoms along at their standard scores.
 
     Light atoms are free to follow, and would otherwise hold the law in place. Their prior cancels
     with the Jacobian, which leaves the hyperprior and the prior of the atoms that stay.
     """
-    state = chain.state
     axis, seen = below(state, state.axes), 1 + information(state, 1.0)
     heaviest = seen ** (1.4 * uniform(state) ** 2 - 1)
     staying, carried_information = 0, 0.0
@@ -54,7 +51,6 @@ def carry_levels(chain: Mixture) -> None:
         new_deviation *= math.exp(2 * stride(state) / math.sqrt(precision))
     log_ratio = log_hyperprior(state, new_mean, new_deviation)
     log_ratio -= log_hyperprior(state, mean, deviation)
-    begin(state)
     for atom in range(state.atoms):
         level = state.level[atom, axis]
         if state.mass[atom] > heaviest:
@@ -63,5 +59,5 @@ def carry_levels(chain: Mixture) -> None:
         else:
             carried = new_mean + (level - mean) * new_deviation / deviation
             state.level[revise(state, atom), axis] = carried
-    if decide(chain, log_ratio):
-        state.level_mean[axis], state.level_deviation[axis] = new_mean, new_deviation
+    state.level_mean[axis], state.level_deviation[axis] = new_mean, new_deviation
+    return log_ratio

@@ -1,10 +1,12 @@
 """Stage a change to some atoms, then accept or reject it. Every move goes through here.
 
 A move is a function of the state. It stages its change, and returns the log of its Hastings ratio
-and Jacobian, or IMPOSSIBLE. The caller adds the prior's and the likelihood's terms.
+and Jacobian, or IMPOSSIBLE. The caller adds the prior's and the likelihood's terms. A move that
+changes hyperparameters does so in place, and includes the prior's terms itself.
 """
 
 import math
+from typing import TypeAlias
 
 from circdens.arrays import Array
 from circdens.compute import Record, inlined, portable
@@ -22,6 +24,7 @@ from circdens_builtin.samplers.mixture.atoms import (
 from circdens_builtin.samplers.mixture.state import Mixture
 
 IMPOSSIBLE = -math.inf
+_Hyperparameters: TypeAlias = tuple[int, float, tuple[float, float], tuple[float, float]]
 
 
 @portable
@@ -49,6 +52,19 @@ def guess_information(state: Record, mass: float) -> float:
 @portable
 def begin(state: Record) -> None:
     state.leaving_count = state.staged_count = 0
+
+
+@portable
+def hyperparameters(state: Record) -> _Hyperparameters:
+    means, deviations = state.level_mean, state.level_deviation
+    return state.rung, state.concentration, (means[0], means[1]), (deviations[0], deviations[1])
+
+
+@portable
+def restore(state: Record, kept: _Hyperparameters) -> None:
+    state.rung, state.concentration, means, deviations = kept
+    for axis in range(state.axes):
+        state.level_mean[axis], state.level_deviation[axis] = means[axis], deviations[axis]
 
 
 @portable
@@ -104,7 +120,7 @@ def _log_likelihood(chain: Mixture, density: Array) -> float:
 
 
 @inlined
-def try_out(chain: Mixture) -> float:
+def _try_out(chain: Mixture) -> float:
     """The log-likelihood that the proposal would have. Its density is left in `trial`."""
     state = chain.state
     assign(chain.trial, 1.0, chain.density)
@@ -122,7 +138,7 @@ def try_out(chain: Mixture) -> float:
 
 
 @inlined
-def commit(chain: Mixture, new_log_likelihood: float) -> None:
+def _commit(chain: Mixture, new_log_likelihood: float) -> None:
     """Make a proposal that was tried out the current state.
 
     Staged atoms take the places of those that leave. Any places left over must be in rising order.
@@ -150,10 +166,10 @@ def decide(chain: Mixture, log_ratio: float) -> bool:
     state = chain.state
     if log_ratio == IMPOSSIBLE:
         return False
-    proposed = try_out(chain)
+    proposed = _try_out(chain)
     accepted = accepts(state, log_ratio + state.power * (proposed - state.log_likelihood))
     if accepted:
-        commit(chain, proposed)
+        _commit(chain, proposed)
     return accepted
 
 

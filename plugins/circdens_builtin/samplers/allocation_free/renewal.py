@@ -9,8 +9,6 @@ from circdens.compute.random import accepts, stride, uniform
 from circdens_builtin.priors.mixture import MAX_ATOMS
 from circdens_builtin.samplers.allocation_free.proposal import (
     IMPOSSIBLE,
-    begin,
-    decide,
     information,
     mass_floor,
     revise,
@@ -64,7 +62,6 @@ def _stage_light_atoms(chain: Mixture, cut: float) -> float:
             donor = atom if uniform(state) * heavy_mass < state.mass[atom] else donor
     if donor < 0:
         return IMPOSSIBLE
-    begin(state)
     giver, freed, mass = revise(state, donor), 0.0, cut
     for atom in range(state.atoms):
         if state.mass[atom] <= cut:
@@ -87,21 +84,15 @@ def _stage_light_atoms(chain: Mixture, cut: float) -> float:
 
 
 @portable
-def renew_light_atoms(chain: Mixture) -> None:
+def renew_light_atoms(chain: Mixture) -> float:
     """Update the hyperparameters as if only heavy atoms existed, then draw the light ones anew.
 
     Those updates are reversible, so only the likelihood has a say in whether it all stands.
     """
     state = chain.state
     cut = 0.5 * (10 + information(state, 1.0)) ** (0.7 * uniform(state) - 1)
-    concentration = state.concentration
-    means = state.level_mean[0], state.level_mean[1]
-    deviations = state.level_deviation[0], state.level_deviation[1]
     if state.concentration_spread > 0:
         _refresh_concentration(state, cut)
     for axis in range(0 if state.shares_degree else state.axes):
         refresh_level_law(state, axis, cut)
-    if not decide(chain, _stage_light_atoms(chain, cut)):
-        state.concentration = concentration
-        for axis in range(2):
-            state.level_mean[axis], state.level_deviation[axis] = means[axis], deviations[axis]
+    return _stage_light_atoms(chain, cut)

@@ -26,8 +26,10 @@ from circdens_builtin.samplers.allocation_free.proposal import (
     IMPOSSIBLE,
     begin,
     decide,
+    hyperparameters,
     log_prior_change,
     refresh,
+    restore,
 )
 from circdens_builtin.samplers.allocation_free.renewal import renew_light_atoms
 from circdens_builtin.samplers.allocation_free.tempering import Replicas, exchange
@@ -49,7 +51,6 @@ class Schedule(NamedTuple):
 @portable
 def _propose(state: Record, turn: int) -> float:
     """Stage the move whose turn it is. Efficiency changes little with these proportions."""
-    begin(state)
     if turn < 3:
         return shift_atom(state)
     if turn < 6:
@@ -66,17 +67,34 @@ def _propose(state: Record, turn: int) -> float:
 
 
 @portable
-def _sweep(chain: Mixture, rounds: int) -> None:
-    state = chain.state
-    for turn in range(rounds * _MOVES):
-        log_ratio = _propose(state, turn % _MOVES)
-        if log_ratio > IMPOSSIBLE:
-            decide(chain, log_ratio + log_prior_change(chain))
-    if state.shares_degree:
-        change_degree(chain)
-    elif uniform(state) < 0.25:
-        carry_levels(chain)
-    renew_light_atoms(chain)
+def _propose_hyperparameters(chain: Mixture, last: bool) -> float:
+    if last:
+        return renew_light_atoms(chain)
+    if chain.state.shares_degree:
+        return change_degree(chain)
+    return carry_levels(chain.state) if uniform(chain.state) < 0.25 else IMPOSSIBLE
+
+
+@inlined
+def _sweep(chain: Mixture, flight: Flight, schedule: Schedule) -> None:
+    """The cheap moves, perhaps a flight, and two moves on the hyperparameters.
+
+    They share one call of `decide`, since each further one takes seconds to compile.
+    """
+    state, cheap = chain.state, schedule.rounds * _MOVES
+    for turn in range(cheap + 3):
+        begin(state)
+        kept, log_ratio = hyperparameters(state), IMPOSSIBLE
+        if turn < cheap:
+            log_ratio = _propose(state, turn % _MOVES)
+        elif turn > cheap:
+            log_ratio = _propose_hyperparameters(chain, turn == cheap + 2)
+        elif uniform(state) < schedule.flight_chance:
+            log_ratio = fly(chain, flight)
+        if turn <= cheap and log_ratio > IMPOSSIBLE:
+            log_ratio += log_prior_change(chain)
+        if not decide(chain, log_ratio) and turn > cheap:
+            restore(state, kept)
     refresh(chain)
 
 
@@ -128,9 +146,7 @@ def advance(
                 evaluate_all(chain)
             if shared.state.sweeps == 0:
                 refresh(chain)
-            _sweep(chain, schedule.rounds)
-            if uniform(chain.state) < schedule.flight_chance:
-                fly(chain, flight)
+            _sweep(chain, flight, schedule)
             if chain.state.power == 1:
                 sweeps_left -= 1
                 if sweeps_left % thin == 0:
