@@ -5,6 +5,10 @@ class InputError(ValueError):
     """Data or settings that cannot be used. The message names the cause and the remedy."""
 
 
+class NothingLeftError(InputError):
+    """A sample in which every row is missing or counts for nothing."""
+
+
 class PluginError(InputError):
     """A plugin that is unknown, broken, unavailable or unable to work with the others chosen."""
 

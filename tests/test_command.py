@@ -175,3 +175,12 @@ def test_runs_as_a_program_on_standard_input(turtles):
     words = [sys.executable, "-m", "circdens", "fit", "-", "--unit", "compass", "--json"]
     done = subprocess.run(words, input=TURTLES[1].read_bytes(), capture_output=True, check=True)
     assert json.loads(done.stdout)["mean_direction"]["value"] == turtles.mean_direction().value
+
+
+def test_a_group_with_no_values_is_named_and_the_rest_are_fitted(command, tmp_path):
+    (tmp_path / "sites.csv").write_text("site,bearing\na,10\nb,NA\na,40\nb,\nc,200\n")
+    flags = ["--unit", "compass", "--by", "site", "--estimator", "kde", "--json"]
+    status, out, err = command("fit", "sites.csv", *flags)
+    assert status == 0
+    assert [group["group"] for group in json.loads(out)] == ["a", "c"]
+    assert "leaving out group 'b'" in err

@@ -58,6 +58,26 @@ def test_variants_of_one_table(read, content, flags):
     assert read(content, *flags).values.tolist() == VALUES
 
 
+def test_a_loggers_four_line_header(read):
+    header = (
+        '"TOA5","Mast","CR1000","4711","CR1000.Std.32","CPU:wind.CR1","2207","Hourly"\n'
+        '"TIMESTAMP","RECORD","WS","WindDir"\n"TS","RN","meters/second","Deg"\n"","","Avg","Smp"\n'
+    )
+    rows = "".join(f'"2021-01-01 0{i}:00:00",{i},3.2,{value}\n' for i, value in enumerate(VALUES))
+    assert read(header + rows, "--column", "WindDir").values.tolist() == VALUES
+
+
+def test_missing_codes_in_a_column_of_weights(read):
+    content, flags = "dd,ff\n10,2\n20,999.0\n999,999\n30,1\n", ["--weights", "ff", "--missing"]
+    assert read(content, *flags, "999", "--missing", "ff=999").values.tolist() == [10, 30]
+    assert read(content, *flags, "dd=999").values.tolist() == [10, 20, 30]
+    assert read(content.replace("999.0", "3"), *flags, "999").values.tolist() == [10, 20, 30]
+    with pytest.raises(cd.InputError, match=r"line 3\) is a --missing code"):
+        read(content, *flags, "999")
+    with pytest.raises(cd.InputError, match="names no column in 'df'"):
+        read(content, *flags, "df=999")
+
+
 @pytest.mark.parametrize(
     ("content", "flags"),
     [

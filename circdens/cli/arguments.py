@@ -53,7 +53,7 @@ def _add_data_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="CODES",
-        help="codes for no data, such as 0,990; COLUMN=0,990 for one of two columns",
+        help="codes for no data, such as 0,990; COLUMN=0,990 for one column, or for weights",
     )
     add("--axial", action="store_true", help="opposite directions are the same")
     add(

@@ -13,7 +13,8 @@ _VALUE = re.compile(
     r"[+\-\N{MINUS SIGN}]?\.?\d[\d.,:+\-he]* ?(°|º|˚|deg|degrees|[ap]\.? ?m\.?)?|[+-]?inf"
 )
 _STRAY = re.compile(r"\W*\d.*|.*\d\W*|calm|variable|vrb|unknown|missing|error", re.IGNORECASE)
-_UNIT = re.compile(r"[(\[].*[)\]]|°|deg(rees)?|rad(ians)?|h(ours)?|hh:mm|m/s|-", re.IGNORECASE)
+_PLAIN_UNIT = re.compile(r"°|deg(rees)?|rad(ians)?|hh:mm|m/s|smp|avg|wvc", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[].*[)\]]|h(ours)?|-|" + _PLAIN_UNIT.pattern, re.IGNORECASE)
 
 
 def is_value(cell: str) -> bool:
@@ -32,7 +33,11 @@ def is_gap(row: list[str]) -> bool:
 
 
 def is_units(row: list[str]) -> bool:
-    return any(row) and all(_UNIT.fullmatch(cell.strip()) for cell in row if cell.strip())
+    """Whether a row gives its columns' units, or how a logger processed them."""
+    filled = [cell.strip() for cell in row if cell.strip()]
+    if any(map(_PLAIN_UNIT.fullmatch, filled)) and not any(map(is_value, filled)):
+        return True
+    return bool(filled) and all(map(_UNIT.fullmatch, filled))
 
 
 def _cell(row: list[str], column: int) -> str:

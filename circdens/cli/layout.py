@@ -27,8 +27,9 @@ def find_table(rows: Rows, wanted: list[str], codes: list[str]) -> Table:
         # The test on the first cell is a quick way to pass the usual row.
         if (((row := rows[index]) and row[0][:1].isalnum()) or not is_gap(row)) and row != title
     ]
-    if header is not None and kept and kept[0] == header + 1 and is_units(rows[kept[0]]):
-        del kept[0]
+    for under in () if header is None else (header + 1, header + 2):
+        if kept[:1] == [under] and is_units(rows[under]):
+            del kept[0]
     if not kept:
         raise InputError("The file has no rows of data.")
     width = len(title or rows[kept[0]])

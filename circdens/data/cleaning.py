@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from circdens.arrays import Array
 from circdens.data.parsing import as_column, is_blank, parse
 from circdens.data.units import Unit
-from circdens.errors import BadValueError, InputError
+from circdens.errors import BadValueError, InputError, NothingLeftError
 
 MAX_ROWS = 100_000_000
 MAX_COUNT = 10**12
@@ -159,5 +159,5 @@ def sift(reasons: list[tuple[str, Mask]], counts: Array) -> tuple[Mask | slice, 
             kept &= ~rows
     if not kept.any():
         causes = ", ".join(f"{count} {reason}" for reason, count in excluded.items())
-        raise InputError(f"No values are left to fit ({causes or 'every count is 0'}).")
+        raise NothingLeftError(f"No values are left to fit ({causes or 'every count is 0'}).")
     return slice(None) if kept.all() else kept, excluded
