@@ -10,7 +10,7 @@ from circdens_builtin import NNTSAIC, Bayes, Copula, RunLength
 
 POINTS = cd.Angles(sample("M8", 12, 0))
 CELLS = cd.Angles.from_bins(
-    [50, 400, 90, 20, 300, 70], np.arange(7), 6, exposure=[1, 2, 1, 1, 1, 1]
+    [200, 1600, 360, 80, 1200, 280], np.arange(7), 6, exposure=[1, 2, 1, 1, 1, 1]
 )
 PAIRS = cd.Angles(np.column_stack([POINTS.values, POINTS.values[::-1].round()]), resolution=(0, 1))
 
@@ -23,6 +23,7 @@ CASES = {
     "adaptive": (POINTS, _short()),
     "dpm, with replicas and flights": (CELLS, _short(prior="dpm")),
     "torus": (PAIRS, _short()),
+    "torus, with flights": (cd.Angles(PAIRS.values, counts=[13] * 12, resolution=(0, 1)), _short()),
     "slice": (POINTS, _short(prior="sieve", sampler="slice")),
     "collapsed": (POINTS, _short(prior="dpm", sampler="collapsed")),
     "rjmcmc": (POINTS, _short(prior="nnts")),

@@ -7,7 +7,7 @@ import numpy as np
 
 import circdens as cd
 from circdens_builtin import DPM, DVP, Adaptive, DirichletProcess, Sieve
-from circdens_builtin.samplers.allocation_free import sampler as allocation_free
+from circdens_builtin.samplers.allocation_free import plan
 from circdens_example import PitmanYor, PitmanYorProcess, VonMises
 from tests.support import exact_mixtures as exact
 from tests.support import exact_nnts
@@ -76,8 +76,8 @@ def adaptive(data, prior, sweeps):
 def as_if_large(case, sweeps):
     """Run a case with the moves and replicas that only large samples use."""
     with (
-        mock.patch.multiple(allocation_free, _SMALL_SAMPLE=1, _LARGE_SAMPLE=1),
-        mock.patch.object(allocation_free, "powers_for", return_value=np.array([1, 0.5, 0.2])),
+        mock.patch.multiple(plan, _SMALL_SAMPLE=1, _LARGE_SAMPLE=1),
+        mock.patch.object(plan, "powers_for", return_value=np.array([1, 0.5, 0.2])),
     ):
         return case(sweeps)
 

@@ -1,7 +1,6 @@
-"""The order in which the moves are made, and the program that repeats them."""
+"""The program that makes the planned moves, sweep after sweep."""
 
-from typing import NamedTuple
-
+from circdens.arrays import Integers
 from circdens.compute import Record, inlined, portable
 from circdens.compute.kernels import divide, dot
 from circdens.compute.random import uniform
@@ -22,6 +21,16 @@ from circdens_builtin.samplers.allocation_free.pair_moves import (
     split,
     trade_mass,
 )
+from circdens_builtin.samplers.allocation_free.plan import (
+    BIRTH,
+    DEGREE,
+    FLY,
+    RENEW,
+    SHARPEN,
+    SHIFT,
+    SPLIT,
+    TRADE,
+)
 from circdens_builtin.samplers.allocation_free.proposal import (
     IMPOSSIBLE,
     begin,
@@ -37,63 +46,45 @@ from circdens_builtin.samplers.mixture.atoms import evaluate_all
 from circdens_builtin.samplers.mixture.chain import Output, begin_draw, record_atom
 from circdens_builtin.samplers.mixture.state import Mixture
 
-_MOVES = 21
-
-
-class Schedule(NamedTuple):
-    """What one sweep holds."""
-
-    rounds: int  # of the cheap moves
-    flight_chance: float
-    warming: float  # the factor by which a faint chain's power rises
-
 
 @portable
-def _propose(state: Record, turn: int) -> float:
-    """Stage the move whose turn it is. Efficiency changes little with these proportions."""
-    if turn < 3:
+def _propose(state: Record, move: int) -> float:
+    if move == SHIFT:
         return shift_atom(state)
-    if turn < 6:
-        return IMPOSSIBLE if state.shares_degree else sharpen_atom(state)
-    if turn < 13:
-        if uniform(state) < 0.5:
-            return birth(state) if turn < 8 else split(state)
-        if state.atoms == 1:
-            return IMPOSSIBLE
-        return death(state) if turn < 8 else merge(state)
+    if move == SHARPEN:
+        return sharpen_atom(state)
+    if move in (BIRTH, SPLIT) and uniform(state) < 0.5:
+        return birth(state) if move == BIRTH else split(state)
     if state.atoms == 1:
         return IMPOSSIBLE
-    return trade_mass(state) if turn < 18 else reshape_pair(state)
+    if move in (BIRTH, SPLIT):
+        return death(state) if move == BIRTH else merge(state)
+    return trade_mass(state) if move == TRADE else reshape_pair(state)
 
 
 @portable
-def _propose_hyperparameters(chain: Mixture, last: bool) -> float:
-    if last:
+def _propose_hyperparameters(chain: Mixture, move: int) -> float:
+    if move == RENEW:
         return renew_light_atoms(chain)
-    if chain.state.shares_degree:
+    if move == DEGREE:
         return change_degree(chain)
     return carry_levels(chain.state) if uniform(chain.state) < 0.25 else IMPOSSIBLE
 
 
 @inlined
-def _sweep(chain: Mixture, flight: Flight, schedule: Schedule) -> None:
-    """The cheap moves, perhaps a flight, and two moves on the hyperparameters.
-
-    They share one call of `decide`, since each further one takes seconds to compile.
-    """
-    state, cheap = chain.state, schedule.rounds * _MOVES
-    for turn in range(cheap + 3):
+def _sweep(chain: Mixture, flight: Flight, moves: Integers) -> None:
+    """All moves share one call of `decide`, since each further one takes seconds to compile."""
+    state = chain.state
+    for move in moves:
         begin(state)
-        kept, log_ratio = hyperparameters(state), IMPOSSIBLE
-        if turn < cheap:
-            log_ratio = _propose(state, turn % _MOVES)
-        elif turn > cheap:
-            log_ratio = _propose_hyperparameters(chain, turn == cheap + 2)
-        elif uniform(state) < schedule.flight_chance:
-            log_ratio = fly(chain, flight)
-        if turn <= cheap and log_ratio > IMPOSSIBLE:
-            log_ratio += log_prior_change(chain)
-        if not decide(chain, log_ratio) and turn > cheap:
+        kept = hyperparameters(state)
+        if move > FLY:
+            log_ratio = _propose_hyperparameters(chain, move)
+        else:
+            log_ratio = fly(chain, flight) if move == FLY else _propose(state, move)
+            if log_ratio > IMPOSSIBLE:
+                log_ratio += log_prior_change(chain)
+        if not decide(chain, log_ratio):
             restore(state, kept)
     refresh(chain)
 
@@ -117,7 +108,8 @@ def advance(
     shared: Mixture,
     replicas: Replicas,
     flight: Flight,
-    schedule: Schedule,
+    moves: Integers,
+    warming: float,
     output: Output,
     thin: int,
 ) -> None:
@@ -146,11 +138,11 @@ def advance(
                 evaluate_all(chain)
             if shared.state.sweeps == 0:
                 refresh(chain)
-            _sweep(chain, flight, schedule)
+            _sweep(chain, flight, moves)
             if chain.state.power == 1:
                 sweeps_left -= 1
                 if sweeps_left % thin == 0:
                     _record(chain, output, len(output.parameters) - 1 - sweeps_left // thin)
             elif len(replicas.order) == 1:
-                chain.state.power = min(chain.state.power * schedule.warming, 1.0)
+                chain.state.power = min(chain.state.power * warming, 1.0)
         shared.state.sweeps += 1

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import circdens as cd
-from circdens.arrays import Array, Integers
+from circdens.arrays import TAU, Array, Integers, wrap
 from circdens.compute import Record, Task, portable, scratch
 from circdens.compute.programs import Function
 from circdens.densities.mixtures import CENTRE, MASS, MEAN_WEIGHT, ROW
@@ -52,6 +52,8 @@ def scatter_atoms(
     count = round(2 + roughness * min(2 * math.sqrt(observations.size), 22))
     weights = counts / counts.sum() if counts.any() else None
     locations = observations.centres[rng.choice(len(counts), count, p=weights)]
+    # Atoms exactly opposite each other would leave the first moves to rounding error.
+    locations = wrap(locations + rng.normal(0, 1e-4, locations.shape), TAU)
     gaps = np.abs(np.angle(np.exp(1j * (locations[:, None] - locations)))).max(axis=-1)
     widths = np.sort(gaps, axis=1)[:, min(2, count - 1)].clip(0.01, 1)
     levels = (roughness * np.log(2 / widths**2))[:, None].clip(max=state["top_level"])

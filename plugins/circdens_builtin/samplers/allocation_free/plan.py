@@ -1,0 +1,50 @@
+"""Which moves make up a sweep, for each kind of prior and size of sample.
+
+The mixes were tuned on asv_bench/tuning_targets.py. Efficiency changes little around them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import circdens as cd
+from circdens.arrays import Array
+from circdens_builtin.samplers.allocation_free.tempering import powers_for
+
+SHIFT, SHARPEN, BIRTH, SPLIT, TRADE, RESHAPE, FLY, DEGREE, CARRY, RENEW = range(10)
+"""BIRTH is a death half the time, and SPLIT a merger. Those after FLY change hyperparameters."""
+
+_SMALL_SAMPLE = 150
+"""Up to this size a chain moves freely over the whole posterior."""
+_LARGE_SAMPLE = 3000
+_HUGE_SAMPLE = 300_000
+
+_SHORT_ROUND = [SHIFT, SHARPEN, BIRTH, SPLIT, TRADE] * 2 + [SPLIT, RESHAPE]
+_ROUND = [SHIFT, SHARPEN, RESHAPE] * 3 + [BIRTH] * 2 + [SPLIT, TRADE] * 5
+
+
+class Plan(NamedTuple):
+    moves: list[int]
+    pace: cd.Pace
+    powers: Array = np.ones(1)  # of the likelihood, for each replica at the start
+    warming: float = 1.0  # the factor by which a lone replica's power rises in a sweep
+
+
+def plan_for_shared_degree(size: float) -> Plan:
+    if size <= _SMALL_SAMPLE:
+        # The degree is what mixes slowest here.
+        moves = [SHIFT, SPLIT, DEGREE] * 3 + [RESHAPE, TRADE, BIRTH, RENEW]
+        return Plan(moves, cd.Pace(thin=3, patience=150))
+    moves = [move for move in _ROUND if move != SHARPEN] + [FLY] * (size >= _LARGE_SAMPLE)
+    return Plan([*moves, DEGREE, RENEW], cd.Pace(thin=2, patience=40), powers_for(size))
+
+
+def plan_for_own_degrees(size: float, roughness: float) -> Plan:
+    if size <= _SMALL_SAMPLE:
+        return Plan([*_SHORT_ROUND, CARRY, RENEW], cd.Pace(thin=3, patience=200))
+    # The warm-up brings the data in gradually, which keeps a chain out of poor local modes.
+    faint = np.array([min(_SMALL_SAMPLE * 20**roughness / size, 1)])
+    if size < _LARGE_SAMPLE:
+        return Plan([*_ROUND, FLY, CARRY, RENEW], cd.Pace(thin=2, patience=200), faint, 1.01)
+    moves = _ROUND * (4 if size < _HUGE_SAMPLE else 8)
+    return Plan([*moves, FLY, CARRY, RENEW], cd.Pace(thin=1, patience=200), faint, 1.03)
