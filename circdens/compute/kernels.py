@@ -14,6 +14,7 @@ from circdens.compute.programs import array_form, portable
 SPANS = 1024
 """Straight pieces in a tabulated kernel."""
 DENSITY, CUMULATIVE = 0, 1
+_NEXT = np.uint32(1)  # Unsigned indices need no test for counting from the end.
 _NODE_NUMBERS = np.arange(SPANS + 2.0)
 
 
@@ -71,12 +72,18 @@ def look_up(
     for i in range(len(angles)):
         scratch[i], _, turns = _locate(angles[i], centre, knee)
         out[i] = kind * turns
-    keep, other = 1 - blend, np.uint32(curve.shape[1] - 1)
-    for i in range(len(angles)):
-        node = np.uint32(scratch[i])
-        left = keep * curve[node, 0] + blend * curve[node, other]
-        right = keep * curve[node + np.uint32(1), 0] + blend * curve[node + np.uint32(1), other]
-        out[i] += left + (scratch[i] - node) * (right - left)
+    # With the table's shape known in each branch, the addresses need no multiplying.
+    if curve.shape[1] == 2:
+        for i in range(len(angles)):
+            node = np.uint32(scratch[i])
+            left = (1 - blend) * curve[node, 0] + blend * curve[node, 1]
+            right = (1 - blend) * curve[node + _NEXT, 0] + blend * curve[node + _NEXT, 1]
+            out[i] += left + (scratch[i] - node) * (right - left)
+    elif curve.shape[1] == 1:
+        for i in range(len(angles)):
+            node = np.uint32(scratch[i])
+            left, right = curve[node, 0], curve[node + _NEXT, 0]
+            out[i] += left + (scratch[i] - node) * (right - left)
 
 
 @array_form(look_up)
@@ -105,8 +112,8 @@ def look_up_slopes(
     other = np.uint32(curve.shape[1] - 1)
     for i in range(len(angles)):
         node = np.uint32(by_row[i])
-        part, left, right = by_row[i] - node, curve[node, 0], curve[node + np.uint32(1), 0]
-        left_gain, right_gain = curve[node, other] - left, curve[node + np.uint32(1), other] - right
+        part, left, right = by_row[i] - node, curve[node, 0], curve[node + _NEXT, 0]
+        left_gain, right_gain = curve[node, other] - left, curve[node + _NEXT, other] - right
         rise = right - left + blend * (right_gain - left_gain)
         values[i] += left + blend * left_gain + part * rise
         by_centre[i] *= -rise
@@ -216,6 +223,20 @@ def add_up(values: Array) -> float:
 @array_form(add_up)
 def _add_up(values: Array) -> float:
     return float(values.sum())
+
+
+@portable
+def count_at_most(values: Array, limit: float) -> int:
+    """In a short rising array, this is quicker than a search."""
+    count = 0
+    for i in range(len(values)):
+        count += values[i] <= limit
+    return count
+
+
+@array_form(count_at_most)
+def _count_at_most(values: Array, limit: float) -> int:
+    return int(np.count_nonzero(values <= limit))
 
 
 @portable

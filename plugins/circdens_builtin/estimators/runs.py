@@ -105,11 +105,13 @@ class Run:
             )
             self.chains, self._blocks = [], [[everything]]  # Working space and copies are large.
         else:
-            self._extend(max(self.ess / ess, (r_hat - 1) / (self.r_hat_limit - 1)), draws)
+            # The worst R-hat is partly bad luck, which further draws will not repeat.
+            excess = max(r_hat - 1, 0) / (self.r_hat_limit - 1)
+            self._extend(max(1.1 * self.ess / ess, math.sqrt(excess)), draws)
 
     def _extend(self, shortfall: float, draws: int) -> None:
         """Plan a longer run. Its early part becomes warm-up, and thinning bounds what is kept."""
-        goal = min(self._sweeps * min(max(1.2 * shortfall, 1.35), 2.5), self.max_sweeps)
+        goal = min(self._sweeps * min(max(shortfall, 1.25), 2), self.max_sweeps)
         stride, warm_up = 1, _WARM_UP_SHARE * goal
         while (goal - warm_up) / (stride * self._thin) > 2 * self.length.draws:
             stride *= 2

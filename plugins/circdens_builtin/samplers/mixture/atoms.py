@@ -7,6 +7,7 @@ from circdens.compute import Record, inlined, portable
 from circdens.compute.kernels import (
     CUMULATIVE,
     DENSITY,
+    count_at_most,
     differences,
     fill,
     look_up,
@@ -25,14 +26,13 @@ def wrapped(angle: float) -> float:
 
 
 @portable
-def last_at_most(rising: Array, value: float) -> int:
-    """The index of the last entry that does not exceed the value, or 0."""
-    index, span = 0, len(rising)
-    while span > 1:
-        half = span // 2
-        index += half if rising[index + half] <= value else 0
-        span -= half
-    return index
+def _first_above(rising: Array, value: float) -> int:
+    """The index of the first entry that exceeds the value, or else of the last."""
+    low, high = 0, len(rising) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if rising[middle] > value else (middle + 1, high)
+    return low
 
 
 @portable
@@ -82,8 +82,7 @@ def draw_shape(chain: Mixture, atom: int) -> None:
     """Give an atom a location and level from the prior."""
     state, cumulative = chain.state, chain.base[CUMULATIVE_MASS]
     for axis in range(state.axes):
-        quantile = uniform(state)
-        cell = last_at_most(cumulative, quantile) + int(cumulative[0] <= quantile)
+        cell = _first_above(cumulative, uniform(state))
         state.location[atom, axis] = wrapped((cell + uniform(state)) * TAU / len(cumulative))
         state.level[atom, axis] = chain.rungs[LEVEL, state.rung]
         draw_level(state, atom, axis)
@@ -105,7 +104,7 @@ def place(chain: Mixture, atom: int) -> None:
         row, centre = float(state.rung), state.location[atom, axis]
         if not state.shares_degree:
             level = max(min(state.level[atom, axis], level_ceiling(state, centre, axis)), levels[0])
-            rung = min(last_at_most(levels, level), len(levels) - 2)
+            rung = count_at_most(levels[1:-1], level)
             row = rung + (level - levels[rung]) / (levels[rung + 1] - levels[rung])
         elif chain.rungs[MEMBERS, state.rung] > 0:
             members = chain.rungs[MEMBERS, state.rung]
