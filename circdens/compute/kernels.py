@@ -169,14 +169,15 @@ def _accumulate(out: Array, factor: float, values: Array) -> None:
 
 
 @portable
-def multiply_gathered(out: Array, values: Array, indices: Integers) -> None:
+def multiply_gathered(out: Array, first: Array, second: Array, indices: Integers) -> None:
+    """Products of an entry of each, as the two rows of `indices` pair them."""
     for i in range(len(out)):
-        out[i] *= values[np.uint32(indices[i])]
+        out[i] = first[np.uint32(indices[0, i])] * second[np.uint32(indices[1, i])]
 
 
 @array_form(multiply_gathered)
-def _multiply_gathered(out: Array, values: Array, indices: Integers) -> None:
-    out *= values[indices]
+def _multiply_gathered(out: Array, first: Array, second: Array, indices: Integers) -> None:
+    np.multiply(first[indices[0]], second[indices[1]], out=out)
 
 
 @portable

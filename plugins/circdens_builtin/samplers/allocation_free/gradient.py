@@ -13,7 +13,6 @@ from circdens.compute.kernels import (
     differences,
     divide,
     dot,
-    fill,
     look_up_slopes,
     multiply_gathered,
 )
@@ -40,7 +39,7 @@ def new_gradient(chain: Mixture, atoms: int) -> Gradient:
         scratch(width),
         scratch(atoms, parts, width),
         scratch(width),
-        scratch(2, 3, chain.nodes.shape[1]),
+        scratch(3, 3, chain.nodes.shape[1]),
     )
 
 
@@ -56,19 +55,17 @@ def set_rest_aside(chain: Mixture, gradient: Gradient) -> None:
 def _fill_columns(chain: Mixture, atom: int, columns: Array, work: Array) -> None:
     """A placed atom's column, and its slopes in each axis's centre and row."""
     state = chain.state
-    products = len(columns) if state.axes > 1 else 0
-    for part in range(products):
-        fill(columns[part], 1.0)
     for axis in range(state.axes):
         nodes, binned = chain.nodes[axis, : state.node_count[axis]], state.binned[axis]
-        factors, kind = work[1] if products else columns, CUMULATIVE if binned else DENSITY
+        factors = columns if state.axes == 1 else work[1 + axis]
+        kind = CUMULATIVE if binned else DENSITY
         row, centre = state.row[atom, axis], state.centre[atom, axis]
         look_up_slopes(work[0] if binned else factors, nodes, chain.table, kind, row, centre)
         for part in range(3 if binned else 0):
             differences(factors[part], work[0, part, : len(nodes)], -math.inf)
-        for part in range(products):
-            factor = part - 2 * axis if 0 < part - 2 * axis < 3 else 0
-            multiply_gathered(columns[part], factors[factor], chain.members[axis])
+    for part in range(len(columns) if state.axes > 1 else 0):
+        first, second = (part, 0) if part < 3 else (0, part - 2)
+        multiply_gathered(columns[part], work[1, first], work[2, second], chain.members)
 
 
 @inlined

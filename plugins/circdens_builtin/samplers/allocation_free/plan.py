@@ -39,12 +39,13 @@ def plan_for_shared_degree(size: float) -> Plan:
     return Plan([*moves, DEGREE, RENEW], cd.Pace(thin=2, patience=40), powers_for(size))
 
 
-def plan_for_own_degrees(size: float, roughness: float) -> Plan:
+def plan_for_own_degrees(size: float, axes: int, roughness: float) -> Plan:
     if size <= _SMALL_SAMPLE:
         return Plan([*_SHORT_ROUND, CARRY, RENEW], cd.Pace(thin=3, patience=200))
     # The warm-up brings the data in gradually, which keeps a chain out of poor local modes.
     faint = np.array([min(_SMALL_SAMPLE * 20**roughness / size, 1)])
-    if size < _LARGE_SAMPLE:
-        return Plan([*_ROUND, FLY, CARRY, RENEW], cd.Pace(thin=2, patience=200), faint, 1.01)
-    moves = _ROUND * (4 if size < _HUGE_SAMPLE else 8)
-    return Plan([*moves, FLY, CARRY, RENEW], cd.Pace(thin=1, patience=200), faint, 1.03)
+    rounds = 1 if size < _LARGE_SAMPLE else 4 if size < _HUGE_SAMPLE else 8
+    if axes > 1:
+        rounds *= 3  # A flight costs more on the torus.
+    thin, warming = (2, 1.01) if rounds == 1 else (1, 1.03)
+    return Plan([*_ROUND * rounds, FLY, CARRY, RENEW], cd.Pace(thin, patience=200), faint, warming)

@@ -9,7 +9,6 @@ from circdens.compute.kernels import (
     DENSITY,
     count_at_most,
     differences,
-    fill,
     look_up,
     multiply_gathered,
 )
@@ -119,19 +118,17 @@ def place(chain: Mixture, atom: int) -> None:
 def fill_column(chain: Mixture, atom: int) -> None:
     """The likelihood of each observation under a placed atom: a product over the axes."""
     state, column, scratch = chain.state, chain.columns[atom], chain.work
-    if state.axes > 1:
-        fill(column, 1.0)
     for axis in range(state.axes):
         nodes = chain.nodes[axis, : state.node_count[axis]]
-        factor = column if state.axes == 1 else scratch[2]
+        factor = column if state.axes == 1 else scratch[2 + axis]
         row, centre = state.row[atom, axis], state.centre[atom, axis]
         if state.binned[axis]:
             look_up(scratch[1], nodes, chain.table, CUMULATIVE, row, centre, scratch[0])
             differences(factor, scratch[1, : len(nodes)], 0.0)
         else:
             look_up(factor, nodes, chain.table, DENSITY, row, centre, scratch[0])
-        if state.axes > 1:
-            multiply_gathered(column, factor, chain.members[axis])
+    if state.axes > 1:
+        multiply_gathered(column, scratch[2], scratch[3], chain.members)
 
 
 @portable

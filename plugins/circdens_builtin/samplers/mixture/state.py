@@ -132,5 +132,5 @@ def new_mixture(
         columns=scratch(SLOTS, width),
         density=np.zeros(width),
         trial=scratch(width),
-        work=scratch(3, nodes.shape[1]),
+        work=scratch(2 + AXES, nodes.shape[1]),
     )
