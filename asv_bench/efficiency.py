@@ -12,7 +12,9 @@ from .common import PROBES, quiet_fit, timed
 from .slice_baseline import slice_sample
 from .targets import sample
 
-TARGETS, SIZES, RUNS = ("skew0.5", "chaos2", "M13"), (30, 100, 1000), 6
+TARGETS = ("skew0.5", "chaos2", "M13")
+# Rare excursions to high degrees make most of the baseline's error, so few runs would miss it.
+RUNS = {30: 30, 100: 15, 1000: 6}
 
 
 def gain(prior, target, size):
@@ -32,7 +34,7 @@ def gain(prior, target, size):
 
     (means, seconds), (theirs, their_seconds) = (
         map(np.array, zip(*(timed(run, seed) for seed in range(runs)), strict=True))
-        for run, runs in ((ours, 2 * RUNS), (baseline, RUNS))
+        for run, runs in ((ours, 2 * RUNS[size]), (baseline, RUNS[size]))
     )
     error = means.var(axis=0, ddof=1).mean()
     their_error = ((theirs - means.mean(axis=0)) ** 2).mean() - error / len(means)
@@ -41,7 +43,7 @@ def gain(prior, target, size):
 
 if __name__ == "__main__":
     for prior in ("dpm", "sieve"):
-        gains = np.array([[gain(prior, target, size) for size in SIZES] for target in TARGETS])
+        gains = np.array([[gain(prior, target, size) for size in RUNS] for target in TARGETS])
         overall = np.exp(np.log(gains.clip(max=200)).mean())
         print(
             f"{prior}: {overall:.0f} times, least {gains.min():.1f}\n{gains.round(1)}", flush=True

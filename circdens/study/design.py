@@ -55,7 +55,8 @@ class Design:
     """By default the paper's: 2 families, 9 values of alpha, 2 sizes and 200 repetitions.
 
     A method is one of the paper's names, or any registered prior or estimator. The loss of a
-    posterior mean needs less precision than a band does, so `ess` and `r_hat` are lax.
+    posterior mean needs less precision than a band does, so `ess` and `r_hat` are lax, and a fit
+    has two chains.
     """
 
     methods: tuple[str, ...] = attrs.field(
@@ -103,7 +104,7 @@ class Design:
             return resolve(Estimator, name)
         prior: dict[str, Prior] = {"prior": resolve(Prior, name)} if name in priors else {}
         bayes: Estimator = resolve(Estimator, "bayes")
-        return bayes.configured(ess=self.ess, r_hat=self.r_hat, **prior)
+        return bayes.configured(ess=self.ess, r_hat=self.r_hat, chains=2, **prior)
 
 
 QUICK = {"alphas": 3, "repetitions": 5}
