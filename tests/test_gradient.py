@@ -1,0 +1,55 @@
+"""A wrong gradient leaves the posterior right and the sampler slow, so it has its own test."""
+
+import numpy as np
+import pytest
+
+import circdens as cd
+from circdens.binning import compressed
+from circdens.compute import Task, portable
+from circdens_builtin import DVP, Adaptive, AllocationFree, NumpyBackend
+from circdens_builtin.samplers.allocation_free.gradient import (
+    fill_gradient,
+    new_gradient,
+    set_rest_aside,
+)
+from circdens_builtin.samplers.allocation_free.proposal import begin, refresh, revise
+from circdens_builtin.samplers.mixture.atoms import evaluate_all, log_shape_prior
+from tests.support.contract import CELLS, PAIRS, POINTS
+
+
+@portable
+def _evaluate(chain, gradient, log_posterior):
+    state = chain.state
+    evaluate_all(chain)
+    refresh(chain)
+    log_posterior[0] = state.log_likelihood + log_shape_prior(chain, 0)
+    begin(state)
+    revise(state, 0)
+    set_rest_aside(chain, gradient)
+    fill_gradient(chain, gradient)
+
+
+@pytest.mark.parametrize("data", [POINTS, CELLS, PAIRS], ids=["points", "cells", "pairs"])
+def test_slopes_match_finite_differences(data):
+    backend, rng = NumpyBackend(), np.random.default_rng(0)
+    observations = compressed(data.observations)
+    chain = AllocationFree().start(Adaptive(), DVP(), observations, backend, rng, 0.1).mixture
+    state, gradient = chain.state, new_gradient(chain, 1)
+    state["level"][0], state["level_deviation"], state["dust"] = 1.1, 2, 0
+
+    def log_posterior(field, index, step):
+        found, masses = np.zeros(1), state["mass"].copy()
+        state[field][index] += step
+        backend.run([Task(_evaluate, (chain, gradient, found))])
+        state[field][index] -= step
+        state["mass"] = masses
+        return found[0]
+
+    def slope(field, index):
+        return (log_posterior(field, index, 1e-6) - log_posterior(field, index, -1e-6)) / 2e-6
+
+    expected = [slope(f, (0, axis)) for axis in range(state["axes"]) for f in ("location", "level")]
+    # Raising one mass lowers all of them in proportion, since they keep their sum.
+    mass = state["mass"][0]
+    expected.insert(0, mass * (slope("mass", 0) + (0 if len(chain.effort) else data.n)))
+    np.testing.assert_allclose(gradient.slopes[0], expected, rtol=2e-3, atol=2e-3)
