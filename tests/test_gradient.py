@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-import circdens as cd
 from circdens.binning import compressed
 from circdens.compute import Task, portable
 from circdens_builtin import DVP, Adaptive, AllocationFree, NumpyBackend

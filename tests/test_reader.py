@@ -74,8 +74,40 @@ def test_missing_codes_in_a_column_of_weights(read):
     assert read(content.replace("999.0", "3"), *flags, "999").values.tolist() == [10, 20, 30]
     with pytest.raises(cd.InputError, match=r"line 3\) is a --missing code"):
         read(content, *flags, "999")
-    with pytest.raises(cd.InputError, match="names no column in 'df'"):
+    with pytest.raises(cd.InputError, match="no column 'df'"):
         read(content, *flags, "df=999")
+
+
+@pytest.mark.parametrize(
+    ("flags", "size"),
+    [
+        ("--column 1 --missing dd=0", 4),
+        ("--column dd --missing 1=0", 4),
+        ("--column dd --missing 0 --edges 0,90,180,360", 4),
+        ("--column dd --missing 0 --weights 2 --missing ff=9", 3),
+        ("--column dd --missing 0 --blocks ff --missing ff=9", 3),
+        ("--column dd --missing 0 --edges 0,90,180,360 --exposure ff --missing ff=9", 3),
+    ],
+)
+def test_missing_codes_reach_their_column(read, flags, size):
+    assert read("dd,ff\n10,1\n000,2\n100,3\n40,9\n200,1\n", *flags.split()).n == size
+
+
+def test_a_row_of_codes_from_an_outage(read):
+    assert read("dd,ff\n10,1\n-99,-99\n30,3\n", "--weights", "ff", "--missing=-99").n == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "message"),
+    [
+        ("dd,ff\n10,1\n20,0\n", "--column dd --missing ff=0", "does not read that column"),
+        ("dd,ff\n10,1\n200,0\n", "--exposure ff --edges 0,180,360", "line 3.*no exposure"),
+        ("dd\n(10)\n20\n30\n", "--column dd", "line 2"),
+    ],
+)
+def test_what_would_be_lost_in_silence_is_refused(read, content, flags, message):
+    with pytest.raises(cd.InputError, match=message):
+        read(content, *flags.split())
 
 
 @pytest.mark.parametrize(

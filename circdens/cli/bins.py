@@ -29,6 +29,7 @@ def binned_angles(columns: Columns, rows: Integers) -> Angles:
     if flags.unit == ["months"]:
         unit, edges = as_unit("year"), np.array(MONTH_STARTS, dtype=np.float64)
         numbered = as_column([str(cells.month_number(cell) or cell) for cell in text])
+        codes = [cells.month_number(str(code)) or code for code in codes]
         months, left_out = cleaning.clean(numbered, Unit(12), codes, wrap=True)
         bins = months - 1
     else:
@@ -46,10 +47,16 @@ def binned_angles(columns: Columns, rows: Integers) -> Angles:
         return np.bincount(bins[kept].astype(np.int64), added[kept], len(edges) - 1)
 
     counts = amounts(flags.counts, "counts", True) if flags.counts else np.ones(len(rows))
-    kept, excluded = cleaning.sift([*left_out.items(), ("missing count", np.isnan(counts))], counts)
+    watched = amounts(flags.exposure, "exposure", False) if flags.exposure else np.ones(len(rows))
+    gaps = {"missing count": np.isnan(counts), "missing exposure": np.isnan(watched)}
+    kept, excluded = cleaning.sift([*left_out.items(), *gaps.items()], counts)
+    if len(unseen := np.arange(len(rows))[kept][(counts[kept] > 0) & (watched[kept] == 0)]):
+        raise BadValueError(
+            float(counts[unseen[0]]), int(unseen[0]), "was counted with no exposure"
+        )
     if len(strays := np.arange(len(rows))[kept][~np.isin(bins[kept], range(len(edges) - 1))]):
         raise BadValueError(text[strays[0]], int(strays[0]), "is not a month from 1 to 12")
-    exposure = total(amounts(flags.exposure, "exposure", False)) if flags.exposure else None
+    exposure = total(watched) if flags.exposure else None
     if flags.counts and not flags.exposure and np.ptp(total(np.ones(len(rows)))):
         raise InputError(
             "Some bins have more rows of counts than others, so they may not have been "

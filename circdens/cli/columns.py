@@ -1,48 +1,39 @@
 """The cells of a table's columns, as the flags say to read them."""
 
 import argparse
+from collections.abc import Iterator
+from typing import TypeAlias
 
 import attrs
 
 from circdens.arrays import Integers
 from circdens.cli import cells
-from circdens.cli.table import Table, plain_name
-from circdens.errors import BadValueError
+from circdens.cli.table import Table
+from circdens.data.parsing import is_blank
+from circdens.errors import BadValueError, InputError
+
+Code: TypeAlias = float | str
 
 
-def number_or_text(text: str) -> float | str:
+def number_or_text(text: str) -> Code:
     try:
         return float(text)
     except ValueError:
         return text.strip()
 
 
-def missing_codes(listings: list[str], column: str | None = None) -> list[str]:
-    """The codes in flags such as DD=0,990 for one column, or by default for any.
-
-    Those given with no name, as 0,990, are under the column "".
-    """
-    parts = (listing.rpartition("=") for listing in listings)
-    own = (
-        listed
-        for name, _, listed in parts
-        if column is None or plain_name(name) == plain_name(column)
-    )
-    return [code for listed in own for code in listed.split(",") if code.strip()]
+def listed_codes(listings: list[str]) -> Iterator[tuple[str, str]]:
+    """Each code in flags such as 0,990 or DD=0,990, after its column's name or ""."""
+    for name, _, listed in (listing.rpartition("=") for listing in listings):
+        yield from ((name.strip(), code) for code in listed.split(",") if code.strip())
 
 
-def _is_coded(text: list[str], codes: list[str]) -> list[bool]:
-    def key(cell: str) -> float | str:
-        return number_or_text(cell.casefold())
-
-    wanted = set(map(key, codes))
-    return [key(cell) in wanted for cell in cells.with_points(text)]
-
-
-def blanked(text: list[str], codes: list[str]) -> list[str]:
+def blanked(text: list[str], codes: list[Code]) -> list[str]:
     if not codes:
         return text
-    return ["" if coded else cell for cell, coded in zip(text, _is_coded(text, codes), strict=True)]
+    wanted = {code.casefold() if isinstance(code, str) else code for code in codes}
+    keys = (number_or_text(cell.casefold()) for cell in cells.with_points(text))
+    return ["" if key in wanted else cell for cell, key in zip(text, keys, strict=True)]
 
 
 @attrs.define
@@ -53,8 +44,30 @@ class Columns:
     """The one or two that hold angles."""
     _read: dict[str, list[str]] = attrs.field(factory=dict)
 
-    def codes(self, name: str) -> list[str]:
-        return missing_codes(self.flags.missing, "") + missing_codes(self.flags.missing, name)
+    def __attrs_post_init__(self) -> None:
+        flags = self.flags
+        places = [flags.latitude, flags.longitude]
+        used = [*self.names, flags.counts, flags.weights, flags.exposure, flags.blocks]
+        used += [place for place in places if place and isinstance(number_or_text(place), str)]
+        for name, _ in listed_codes(flags.missing):
+            if name and self.table.index(name) not in map(self.table.index, filter(None, used)):
+                raise InputError(
+                    f"--missing gives codes for {name}, but the fit does not read that column. "
+                    "To choose rows by it, use --where."
+                )
+
+    def _codes_under(self, name: str) -> list[Code]:
+        """The codes given with this column's name or, for "", with none."""
+        index = self.table.index
+        return [
+            number_or_text(code)
+            for given, code in listed_codes(self.flags.missing)
+            if (index(given) == index(name) if given and name else given == name)
+        ]
+
+    def codes(self, name: str) -> list[Code]:
+        """The codes of a column of angles."""
+        return self._codes_under("") + self._codes_under(name)
 
     def text(self, name: str, rows: Integers) -> list[str]:
         if name not in self._read:
@@ -62,24 +75,30 @@ class Columns:
         column = self._read[name]
         return column if len(rows) == len(column) else [column[row] for row in rows.tolist()]
 
+    def details(self, name: str, rows: Integers) -> list[str]:
+        """A column other than the angles. Only codes given with its name apply to it."""
+        return blanked(self.text(name, rows), self._codes_under(name))
+
     def amounts(self, name: str | None, rows: Integers, *, whole: bool = False) -> list[str] | None:
-        """Counts, weights or exposure. Only codes given with the column's name apply to them."""
+        """Counts, weights or exposure."""
         if not name:
             return None
-        text = blanked(self.text(name, rows), missing_codes(self.flags.missing, name))
-        self._refuse_doubtful_codes(name, text, rows)
+        text = self._without_bare_codes(name, rows)
         return cells.numbers(text, self.flags.decimal, whole=whole)
 
-    def _refuse_doubtful_codes(self, name: str, text: list[str], rows: Integers) -> None:
+    def _without_bare_codes(self, name: str, rows: Integers) -> list[str]:
+        """Beside a missing angle, such a code is missing too. Beside a good one it is in doubt."""
+        text = self.details(name, rows)
         # An amount of 0 adds nothing, whether it is real or missing.
-        bare = [code for code in missing_codes(self.flags.missing, "") if number_or_text(code)]
-        if not bare:
-            return
-        angles = blanked(self.text(self.names[0], rows), self.codes(self.names[0]))
-        for row, coded in enumerate(_is_coded(text, bare)):
-            if coded and angles[row].strip():
+        if not (codes := [code for code in self._codes_under("") if code != 0]):
+            return text
+        angles = [blanked(self.text(own, rows), self.codes(own)) for own in self.names]
+        cleared = blanked(text, codes)
+        for row, (cell, kept) in enumerate(zip(text, cleared, strict=True)):
+            if cell != kept and not any(is_blank(column[row]) for column in angles):
                 problem = (
-                    f"is a --missing code, but may be a real value in {name}. Name each column "
-                    f"that has the code, as in --missing {self.names[0]}={text[row].strip()}"
+                    f"is a --missing code, but may be a real value in {name}. If it is missing, "
+                    f"add --missing {name}={cell.strip()}; if not, give the codes as COLUMN=CODES"
                 )
-                raise BadValueError(text[row], row, problem)
+                raise BadValueError(cell, row, problem)
+        return cleared

@@ -13,8 +13,9 @@ _VALUE = re.compile(
     r"[+\-\N{MINUS SIGN}]?\.?\d[\d.,:+\-he]* ?(°|º|˚|deg|degrees|[ap]\.? ?m\.?)?|[+-]?inf"
 )
 _STRAY = re.compile(r"\W*\d.*|.*\d\W*|calm|variable|vrb|unknown|missing|error", re.IGNORECASE)
-_PLAIN_UNIT = re.compile(r"°|deg(rees)?|rad(ians)?|hh:mm|m/s|smp|avg|wvc", re.IGNORECASE)
-_UNIT = re.compile(r"[(\[].*[)\]]|h(ours)?|-|" + _PLAIN_UNIT.pattern, re.IGNORECASE)
+_UNIT = re.compile(
+    r"[(\[](?!-?[\d.,]+.$).*[)\]]|°|deg(rees)?|rad(ians)?|h(ours)?|hh:mm|m/s|-", re.IGNORECASE
+)
 
 
 def is_value(cell: str) -> bool:
@@ -33,11 +34,7 @@ def is_gap(row: list[str]) -> bool:
 
 
 def is_units(row: list[str]) -> bool:
-    """Whether a row gives its columns' units, or how a logger processed them."""
-    filled = [cell.strip() for cell in row if cell.strip()]
-    if any(map(_PLAIN_UNIT.fullmatch, filled)) and not any(map(is_value, filled)):
-        return True
-    return bool(filled) and all(map(_UNIT.fullmatch, filled))
+    return any(row) and all(_UNIT.fullmatch(cell.strip()) for cell in row if cell.strip())
 
 
 def _cell(row: list[str], column: int) -> str:

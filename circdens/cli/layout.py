@@ -19,6 +19,9 @@ def find_table(rows: Rows, wanted: list[str], codes: list[str]) -> Table:
         extra = sum(cell.count("\n") for row in rows[:index] for cell in row)
         return f"line {index + extra + 1}"
 
+    if rows and rows[0][:1] == ["TOA5"]:
+        # A Campbell logger's file: its own details, the names, the units and the processing.
+        rows = [[], *rows[1:2], [], [], *rows[4:]]
     header = header_row(rows[:_HEAD], wanted, [code.lower() for code in codes])
     title = None if header is None else rows[header]
     kept = [
@@ -27,9 +30,8 @@ def find_table(rows: Rows, wanted: list[str], codes: list[str]) -> Table:
         # The test on the first cell is a quick way to pass the usual row.
         if (((row := rows[index]) and row[0][:1].isalnum()) or not is_gap(row)) and row != title
     ]
-    for under in () if header is None else (header + 1, header + 2):
-        if kept[:1] == [under] and is_units(rows[under]):
-            del kept[0]
+    if header is not None and kept and kept[0] == header + 1 and is_units(rows[kept[0]]):
+        del kept[0]
     if not kept:
         raise InputError("The file has no rows of data.")
     width = len(title or rows[kept[0]])

@@ -11,10 +11,10 @@ import numpy as np
 from circdens.arrays import Array, Integers
 from circdens.cli import cells, groups
 from circdens.cli.bins import binned_angles
-from circdens.cli.columns import Columns, blanked, missing_codes, number_or_text
+from circdens.cli.columns import Columns, blanked, listed_codes, number_or_text
 from circdens.cli.header import is_value
 from circdens.cli.sources import read_table
-from circdens.cli.table import Table, plain_name
+from circdens.cli.table import Table
 from circdens.data.angles import Angles
 from circdens.data.parsing import as_column, is_blank, is_date, parse
 from circdens.data.units import as_unit
@@ -40,24 +40,14 @@ def read_samples(file: str, flags: argparse.Namespace) -> dict[str | None, Angle
     _check_flags(flags)
     with _collector_paused():
         options = {name: getattr(flags, name) for name in ("sheet", "delimiter", "decimal")}
-        table = read_table(file, flags.column, codes=missing_codes(flags.missing), **options)
+        codes = [code for _, code in listed_codes(flags.missing)]
+        table = read_table(file, flags.column, codes=codes, **options)
         columns = Columns(table, flags, flags.column or [_only_column(table, flags)])
-        _check_coded_columns(columns)
         chosen = groups.select(table, flags.where, flags.by, flags.case)
         found = {label: _group(columns, rows, label) for label, rows in chosen.items()}
     if not (samples := {label: angles for label, angles in found.items() if angles is not None}):
         raise InputError(f"No group of {flags.by} has any values left to fit.")
     return samples
-
-
-def _check_coded_columns(columns: Columns) -> None:
-    """Codes under a mistyped name would otherwise be fitted as data."""
-    known = {"", *map(plain_name, [*columns.table.names, *columns.names])}
-    for name, _, _ in (listing.rpartition("=") for listing in columns.flags.missing):
-        if plain_name(name) not in known:
-            raise InputError(
-                f"--missing names no column in {name!r}. The columns are: {columns.table.listing}."
-            )
 
 
 def _check_flags(flags: argparse.Namespace) -> None:
@@ -126,7 +116,7 @@ def _listed_angles(columns: Columns, rows: Integers) -> Angles:
         "resolution": _one_or_each(list(map(number_or_text, flags.resolution)), "auto"),
         "counts": columns.amounts(flags.counts, rows, whole=True),
         "weights": columns.amounts(flags.weights, rows),
-        "blocks": flags.blocks and [cell.strip() for cell in columns.text(flags.blocks, rows)],
+        "blocks": flags.blocks and [cell.strip() for cell in columns.details(flags.blocks, rows)],
         "origin": _one_or_each(flags.origin, 0),
     }
     texts = [columns.text(name, rows) for name in columns.names]
@@ -158,4 +148,4 @@ def _coordinate(columns: Columns, given: str, rows: Integers) -> float | Array:
     number = number_or_text(given)
     if isinstance(number, float):
         return number
-    return parse(as_column(cells.with_points(columns.text(given, rows))), None)
+    return parse(as_column(cells.with_points(columns.details(given, rows))), None)

@@ -27,7 +27,10 @@ class Table:
         return ", ".join(name for name in self.names[:40] if name)
 
     def column(self, name: str) -> list[str]:
-        """The column of this name, or else of this number from 1."""
+        return self.cells(self.index(name))
+
+    def index(self, name: str) -> int:
+        """The place of the column that has this name, or else this number from 1."""
         matches = [i for i, own in enumerate(self.names) if own == name]
         matches = matches or [
             i for i, own in enumerate(self.names) if plain_name(own) == plain_name(name)
@@ -36,7 +39,7 @@ class Table:
             numbers = " or ".join(str(i + 1) for i in matches)
             raise InputError(f"Several columns are named {name!r}. Give its number: {numbers}.")
         if matches:
-            return self.cells(matches[0])
+            return matches[0]
         if name.isdecimal() and 1 <= int(name) <= len(self.names):
-            return self.cells(int(name) - 1)
+            return int(name) - 1
         raise InputError(f"There is no column {name!r}. The columns are: {self.listing}.")

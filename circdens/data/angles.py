@@ -17,7 +17,7 @@ from circdens.data.parsing import as_column, parse
 from circdens.data.sun import SUN_TIME, sun_hours
 from circdens.data.times import Cycle, Stamps, Zone, comes_in_bursts, on_cycle, read_stamps
 from circdens.data.units import MONTH_STARTS, Axis, Unit, UnitLike, as_unit
-from circdens.errors import InputError
+from circdens.errors import InputError, NothingLeftError
 from circdens.observations import Observations, Sites
 
 T = TypeVar("T")
@@ -192,7 +192,7 @@ class Angles:
             if np.isnan(exposure).any() or counts[exposure == 0].any():
                 raise InputError("Every bin needs an exposure, above 0 if it has any count.")
         if np.isnan(counts).any() or not counts.any():
-            raise InputError(
+            raise (InputError if counts.any() else NothingLeftError)(
                 "The counts must not be missing or all 0. For a bin that was not watched, give a "
                 "count of 0 and an exposure of 0."
             )

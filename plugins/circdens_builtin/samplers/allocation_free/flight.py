@@ -15,6 +15,7 @@ from circdens.arrays import Array
 from circdens.compute import Record, inlined, portable, scratch
 from circdens.compute.random import normal, uniform
 from circdens_builtin.priors.ladder import MEMBERS
+from circdens_builtin.priors.mixture import MAX_ATOMS
 from circdens_builtin.samplers.allocation_free.gradient import (
     LEVEL_PART,
     LOCATION_PART,
@@ -32,7 +33,6 @@ from circdens_builtin.samplers.allocation_free.proposal import (
 from circdens_builtin.samplers.mixture.atoms import kernel_width, wrapped
 from circdens_builtin.samplers.mixture.state import Mixture
 
-_MAX_FLYING = 64
 _TETHER = 0.6
 """The standard deviation of an anchor about its atom."""
 _RUNAWAY = 10
@@ -49,7 +49,7 @@ class Flight(NamedTuple):
 
 
 def new_flight(chain: Mixture, *, used: bool) -> Flight:
-    gradient = new_gradient(chain, _MAX_FLYING if used else 1)
+    gradient = new_gradient(chain, MAX_ATOMS if used else 1)
     shape = gradient.slopes.shape
     return Flight(scratch(*shape), scratch(*shape), scratch(*shape), gradient)
 
@@ -60,7 +60,7 @@ def _board(state: Record, flight: Flight, snapped: bool) -> None:
     lightest = min(math.sqrt(10 / information(state, 1.0)), 0.1)
     for atom in range(state.atoms):
         index, mass = state.staged_count, state.mass[atom] * math.exp(_TETHER * normal(state))
-        if mass < lightest or index == len(flight.anchors):
+        if mass < lightest:
             continue
         revise(state, atom)
         anchors, scales = flight.anchors[index], flight.scales[index]

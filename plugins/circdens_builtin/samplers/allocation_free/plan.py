@@ -12,7 +12,8 @@ from circdens.arrays import Array
 from circdens_builtin.samplers.allocation_free.tempering import powers_for
 
 SHIFT, SHARPEN, BIRTH, SPLIT, TRADE, RESHAPE, FLY, DEGREE, CARRY, RENEW = range(10)
-"""BIRTH is a death half the time, and SPLIT a merger. Those after FLY change hyperparameters."""
+"""BIRTH is a death half the time, and SPLIT a merger. CARRY is costly, and is tried one time in
+four. The moves after FLY change hyperparameters."""
 
 _SMALL_SAMPLE = 150
 """Up to this size a chain moves freely over the whole posterior."""
