@@ -51,9 +51,7 @@ def binned_angles(columns: Columns, rows: Integers) -> Angles:
     gaps = {"missing count": np.isnan(counts), "missing exposure": np.isnan(watched)}
     kept, excluded = cleaning.sift([*left_out.items(), *gaps.items()], counts)
     if len(unseen := np.arange(len(rows))[kept][(counts[kept] > 0) & (watched[kept] == 0)]):
-        raise BadValueError(
-            float(counts[unseen[0]]), int(unseen[0]), "was counted with no exposure"
-        )
+        raise BadValueError(float(counts[unseen[0]]), int(unseen[0]), "has no exposure")
     if len(strays := np.arange(len(rows))[kept][~np.isin(bins[kept], range(len(edges) - 1))]):
         raise BadValueError(text[strays[0]], int(strays[0]), "is not a month from 1 to 12")
     exposure = total(watched) if flags.exposure else None
