@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from joblib import Parallel, delayed
 
 import circdens as cd
 from circdens.compute import Task, portable
@@ -15,6 +16,13 @@ from circdens_builtin import CupyBackend, NumbaBackend, NumpyBackend
 from circdens_builtin.backends.numba_compiler import _fingerprint
 from circdens_builtin.backends.packing import batches
 from tests.support.contract import CASES, outcome
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _compile_on_two_cores():
+    """Compiling the programs one after another would take a third of the suite's time."""
+    cases = ["adaptive", "slice", "collapsed", "unimodal", "rjmcmc", "nnts-aic", "copula"]
+    Parallel(2, batch_size=1)(delayed(outcome)(case, "numba") for case in cases)
 
 
 @pytest.mark.parametrize("case", CASES)

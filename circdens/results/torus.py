@@ -117,7 +117,10 @@ class TorusFit(BaseFit):
         return find_torus_modes(self.grid, self._drawn_grids, self.data.axes, level)
 
     def correlation(self, level: float = 0.95) -> Estimate:
-        """The circular correlation of Fisher and Lee (1983), which needs no mean direction."""
+        """The circular correlation of Fisher and Lee (1983), which needs no mean direction.
+
+        It is that of the fitted density, which blurs a diagonal ridge and so understates it.
+        """
 
         def of(nodes: list[Array], masses: Array) -> Array:
             def squared_moment(first: int, second: int) -> Array:
