@@ -1,5 +1,6 @@
 """Data as estimators see it: radians, with no units, labels or missing values."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import attrs
@@ -61,6 +62,15 @@ class Observations:
     def from_points(cls, radians: Array) -> Self:
         """Exact points on the circle, each seen once."""
         return cls((Sites(wrap(np.asarray(radians, dtype=np.float64))),), np.ones(len(radians)))
+
+    @classmethod
+    def from_pairs(
+        cls, axes: tuple[Sites, ...], members: Sequence[Integers], counts: Array
+    ) -> Self:
+        """Data on the torus, with the counts at each pair of sites added up."""
+        shape = [len(sites) for sites in axes]
+        pairs, inverse = np.unique(np.ravel_multi_index(members, shape), return_inverse=True)
+        return cls(axes, np.bincount(inverse, counts), np.array(np.unravel_index(pairs, shape)))
 
     @property
     def sites(self) -> Sites:

@@ -11,8 +11,9 @@ from circdens.arrays import TAU, AnyArray, Array, Seed, as_floats, namespace
 from circdens.densities import Densities, TorusDensities
 from circdens.errors import InputError
 from circdens.result import ready
+from circdens.results.association import Association, Grid
 from circdens.results.base import BaseFit
-from circdens.results.estimate import Estimate, check_level, estimate
+from circdens.results.estimate import Estimate, check_level
 from circdens.results.fit import Fit, check_count, read_places
 from circdens.results.profile import Shape, quadrature_weights, some
 from circdens.results.summary import Report, begin_report
@@ -116,39 +117,17 @@ class TorusFit(BaseFit):
         """The peaks of the estimate, the highest first."""
         return find_torus_modes(self.grid, self._drawn_grids, self.data.axes, level)
 
+    @cached_property
+    def _association(self) -> Association:
+        return Association(self.data.observations, Grid(*self.grid), Grid(*self._drawn_grids))
+
     def correlation(self, level: float = 0.95) -> Estimate:
-        """The circular correlation of Fisher and Lee (1983), which needs no mean direction.
-
-        It is that of the fitted density, which blurs a diagonal ridge and so understates it.
-        """
-
-        def of(nodes: list[Array], masses: Array) -> Array:
-            def squared_moment(first: int, second: int) -> Array:
-                return np.asarray(
-                    np.abs(np.exp(1j * first * nodes[0]) @ masses @ np.exp(1j * second * nodes[1]))
-                    ** 2
-                )
-
-            spreads = (1 - squared_moment(2, 0)) * (1 - squared_moment(0, 2))
-            return np.asarray((squared_moment(1, -1) - squared_moment(1, 1)) / np.sqrt(spreads))
-
-        return self._from_masses(of, level)
+        """The circular correlation of Fisher and Lee (1983), which needs no mean direction."""
+        return self._association.correlation(level)
 
     def mutual_information(self, level: float = 0.95) -> Estimate:
         """In nats; 0 if the two angles are independent."""
-
-        def of(nodes: list[Array], masses: Array) -> Array:
-            margins = masses.sum(axis=-1, keepdims=True) * masses.sum(axis=-2, keepdims=True)
-            return np.asarray((masses * np.log(masses / margins)).sum(axis=(-2, -1)).clip(0))
-
-        return self._from_masses(of, level)
-
-    def _from_masses(self, figure: Callable[[list[Array], Array], Array], level: float) -> Estimate:
-        def of(nodes: list[Array], values: Array) -> Array:
-            masses = np.outer(*map(quadrature_weights, nodes)) * values + 1e-100
-            return figure(nodes, masses / masses.sum(axis=(-2, -1), keepdims=True))
-
-        return estimate(float(of(*self.grid)), of(*self._drawn_grids), level)
+        return self._association.mutual_information(level)
 
     def table(self, points: int = 72, level: float = 0.95) -> dict[str, Array]:
         """Columns of both angles, density, lower and upper, on a grid of so many points a side."""
