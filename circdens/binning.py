@@ -9,8 +9,8 @@ import numpy as np
 from circdens.arrays import TAU, Array, Integers, circle_grid
 from circdens.observations import Observations, Sites
 
-MAX_POINTS = 256
-"""The most exact points that are left unbinned."""
+_MOST_POINTS = {1: 256, 2: 64}
+"""The most exact points that are left unbinned, on the circle and on the torus."""
 _FINE_CELLS = 2**13
 _WIDEST_CELL = TAU / 48
 _FEW_CELLS = 72
@@ -31,12 +31,12 @@ def _is_lumpy(cumulative: Array, edges: Array, start: int, stop: int) -> bool:
     return bool(((counts - fitted) ** 2).sum() / counts.mean() > _LUMPY_CHI_SQUARE)
 
 
-def _merged_cuts(counts: Array, edges: Array, axes: int) -> Integers:
+def _merged_cuts(counts: Array, edges: Array, axes: int, fineness: int) -> Integers:
     """Halve the circle until each cell is empty, or is light, narrow and smooth."""
     cumulative = np.append(0, counts.cumsum())
     # On the torus the cells of the two axes multiply, so each axis gets fewer.
-    wanted = 56 if axes == 1 else 20
-    heaviest, widest = max(cumulative[-1] / wanted, 1), _WIDEST_CELL * axes
+    wanted = (56 if axes == 1 else 20) * fineness
+    heaviest, widest = max(cumulative[-1] / wanted, 1), _WIDEST_CELL * axes / fineness
     if np.count_nonzero(counts) <= _FEW_CELLS:
         heaviest = 0
     cuts, pending = [0], [(0, len(counts))]
@@ -61,33 +61,43 @@ def _totals(cells: Integers, counts: Array, size: int) -> Array:
     return totals
 
 
-def _merge_axis(observations: Observations, axis: int) -> tuple[Sites, Integers]:
+def _merge_axis(observations: Observations, axis: int, fineness: int) -> tuple[Sites, Integers]:
     """Fewer sites for an axis, and the new site of each count."""
     sites, axes = observations.axes[axis], len(observations.axes)
     fine: Integers
     if sites.binned:
         edges, fine = sites.nodes, np.arange(len(sites))
-    elif len(sites) <= MAX_POINTS:
+    elif len(sites) <= _MOST_POINTS[axes]:
         points, inverse = np.unique(sites.nodes, return_inverse=True)
         return Sites(points, resolution=sites.resolution), observations.along(axis, inverse)
     else:
         edges = np.append(circle_grid(_FINE_CELLS), TAU)
         fine = (sites.nodes * (_FINE_CELLS / TAU)).astype(np.int16) % _FINE_CELLS
     fine = observations.along(axis, fine)
-    cuts = _merged_cuts(_totals(fine, observations.counts, len(edges) - 1), edges, axes)
+    cuts = _merged_cuts(_totals(fine, observations.counts, len(edges) - 1), edges, axes, fineness)
     cell_of = np.repeat(np.arange(len(cuts) - 1, dtype=np.int16), np.diff(cuts))
     return Sites(edges[cuts], binned=True, resolution=sites.resolution), cell_of[fine]
+
+
+def _merged(observations: Observations, fineness: int) -> Observations:
+    merged = [_merge_axis(observations, axis, fineness) for axis in range(len(observations.axes))]
+    axes, sites = zip(*merged, strict=True)
+    if len(axes) == 1:
+        return Observations(axes, _totals(sites[0], observations.counts, len(axes[0])))
+    return Observations.from_pairs(axes, sites, observations.counts)
+
+
+def _hides_a_ridge(merged: Observations) -> bool:
+    """Whether pairs crowd into a band of cells, so thin that its width cannot be told."""
+    cells = len(merged.counts)
+    return len(merged.axes) > 1 and cells < min(1.5 * sum(map(len, merged.axes)), merged.size / 2)
 
 
 def compressed(observations: Observations) -> Observations:
     """The same data on few enough sites for a sampler."""
     if observations.effort is not None:
         return observations
-    merged = [_merge_axis(observations, axis) for axis in range(len(observations.axes))]
-    axes, sites = zip(*merged, strict=True)
-    if len(axes) == 1:
-        return Observations(axes, _totals(sites[0], observations.counts, len(axes[0])))
-    shape = [len(axis) for axis in axes]
-    pairs, inverse = np.unique(np.ravel_multi_index(sites, shape), return_inverse=True)
-    members = np.array(np.unravel_index(pairs, shape))
-    return Observations(axes, np.bincount(inverse, observations.counts), members)
+    for fineness in (1, 2, 4):
+        if not _hides_a_ridge(merged := _merged(observations, fineness)):
+            break
+    return merged

@@ -7,7 +7,15 @@ import circdens as cd
 from circdens_builtin import DPM, Adaptive
 from tests.support import exact_nnts
 from tests.support.agreement import ANGLES, LIMIT, PROBES, disagreement, long_fit
-from tests.support.exact_cases import CASES, DEGREES, POINTS, exact_adaptive, papers_posterior
+from tests.support.exact_cases import (
+    CASES,
+    DEGREES,
+    POINTS,
+    exact_adaptive,
+    papers_posterior,
+    tilted,
+    tilting,
+)
 from tests.support.exact_mixtures import dvp, shared_degree
 
 
@@ -31,6 +39,10 @@ def test_adaptive_sampler_with_a_slightly_wrong_target_fails():
         disagreement(long_fit(POINTS, 20_000, prior=Adaptive(typical=2.7)), truth.mean_density)
         > LIMIT
     )
+
+
+def test_sampler_with_slightly_wrong_tilts_fails():
+    assert tilted(tilting(), None, 20_000, sampled_prior=tilting(tilt=0.17)) > LIMIT
 
 
 def test_oracle_agrees_with_the_closed_form_for_one_point():

@@ -28,13 +28,16 @@ def _evaluate(chain, gradient, log_posterior):
     fill_gradient(chain, gradient)
 
 
-@pytest.mark.parametrize("data", [POINTS, CELLS, PAIRS], ids=["points", "cells", "pairs"])
-def test_slopes_match_finite_differences(data):
+@pytest.mark.parametrize(
+    ("data", "tilt"), [(POINTS, 0), (CELLS, 0), (PAIRS, 0), (PAIRS, 0.8), (PAIRS, -1.5), (PAIRS, 3)]
+)
+def test_slopes_match_finite_differences(data, tilt):
     backend, rng = NumpyBackend(), np.random.default_rng(0)
     observations = compressed(data.observations)
-    chain = AllocationFree().start(Adaptive(), DVP(), observations, backend, rng, 0.1).mixture
+    prior = Adaptive(tilt=0.25 if tilt else 0)
+    chain = AllocationFree().start(prior, DVP(), observations, backend, rng, 0.1).mixture
     state, gradient = chain.state, new_gradient(chain, 1)
-    state["level"][0], state["level_deviation"], state["dust"] = 1.1, 2, 0
+    state["level"][0], state["level_deviation"], state["dust"] = (1.1, 0.3, tilt), 2, 0
 
     def log_posterior(field, index, step):
         found, masses = np.zeros(1), state["mass"].copy()
@@ -47,7 +50,8 @@ def test_slopes_match_finite_differences(data):
     def slope(field, index):
         return (log_posterior(field, index, 1e-6) - log_posterior(field, index, -1e-6)) / 2e-6
 
-    expected = [slope(f, (0, axis)) for axis in range(state["axes"]) for f in ("location", "level")]
+    expected = [slope(f, (0, axis)) for axis in range(state["axes"]) for f in ("level", "location")]
+    expected += [slope("level", (0, 2))] if tilt else []
     # Raising one mass lowers all of them in proportion, since they keep their sum.
     mass = state["mass"][0]
     expected.insert(0, mass * (slope("mass", 0) + (0 if len(chain.effort) else data.n)))

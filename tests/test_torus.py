@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import circdens as cd
+from asv_bench.common import ridge
 from circdens.binning import compressed
 from circdens.compute.programs import interpreted
-from circdens_builtin import Copula, DVPCopula
+from circdens_builtin import Adaptive, Copula, DVPCopula
 from circdens_builtin.copula.field import fill_matrix, new_field
 from tests.support.agreement import LIMIT, long_fit
 
@@ -83,15 +84,77 @@ def test_saving(wind, tmp_path):
     assert loaded.summary() == wind.summary()
 
 
-@pytest.mark.parametrize(
-    "sign", [pytest.param(1, marks=pytest.mark.xfail(reason="a ridge is understated")), -1]
-)
+@pytest.mark.parametrize("sign", [1, -1])
 def test_correlation_of_a_ridge(sign):
     rng = np.random.default_rng(0)
     first = rng.uniform(0, 2 * np.pi, 250)
     fit = cd.fit(np.column_stack([first, sign * first + rng.normal(0, 0.7, 250)]), wrap=True, rng=0)
     found = fit.correlation(0.99)
     assert found.lower < sign * np.exp(-0.49) < found.upper < found.lower + 0.45
+
+
+def quick_fit(pairs, *unit, **options):
+    return long_fit(cd.Angles(pairs, *unit, **options), 200)
+
+
+def test_correlation_is_the_coefficient_of_fisher_and_lee():
+    # So tight a cluster that the prior's share of the density would swamp its variance.
+    pairs = np.random.default_rng(0).multivariate_normal([0, 2], [[3e-3, 2e-3], [2e-3, 3e-3]], 40)
+    first, second = np.sin(pairs.T[:, None] - pairs.T[..., None])
+    expected = (first * second).sum() / np.sqrt((first**2).sum() * (second**2).sum())
+    found = quick_fit(pairs).correlation()
+    assert found.value == pytest.approx(expected)
+    assert 0.2 < found.lower < 2 / 3 < found.upper < 0.9
+
+
+def test_rounding_does_not_weaken_the_correlation():
+    first = np.random.default_rng(0).uniform(0, 360, 2000)
+    pairs = np.column_stack([first, first + np.random.default_rng(1).normal(0, 50, 2000)]) % 360
+    exact, rounded = (
+        quick_fit(x, "degrees").correlation() for x in (pairs, np.round(pairs / 45) * 45)
+    )
+    # At the middles of the cells, the coefficient is a tenth lower.
+    assert rounded.value == pytest.approx(exact.value, rel=0.04)
+    assert rounded.upper - rounded.lower > exact.upper - exact.lower
+
+
+@pytest.mark.parametrize(
+    "pairs", [[[1, 2]], [[1, 2], [2, 3], [3, 4]], [[1, angle] for angle in range(6)]]
+)
+def test_too_little_data_rule_out_no_correlation(pairs):
+    fit = quick_fit(pairs, resolution=0)
+    assert (fit.correlation().lower, fit.correlation().upper) == (-1, 1)
+    assert np.isfinite(fit.mutual_information().upper)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "is_tilted"),
+    [
+        (ridge(200), True),
+        (ridge(200) * [1, -1], True),
+        (breezes(200) * np.pi / [180, 12], False),
+        (ridge(4000), False),
+    ],
+)
+def test_atoms_tilt_only_for_a_modest_sample_with_ridges(pairs, is_tilted):
+    prior = Adaptive().prepared(compressed(cd.Angles(pairs).observations), None)
+    assert bool(prior.tilt) == is_tilted
+
+
+def test_tilted_atoms_fit_a_ridge_better():
+    data, held_out = cd.Angles(ridge(100)), ridge(2000, 1)
+    tilted, upright = (long_fit(data, 1000, prior=p) for p in (Adaptive(), Adaptive(tilt=0)))
+    assert tilted.logpdf(held_out).mean() > upright.logpdf(held_out).mean() + 0.02
+
+
+def test_cells_are_finer_for_a_thin_ridge():
+    first = np.random.default_rng(0).uniform(0, 6, 1000)
+    thin, wide = (np.column_stack([first, first + np.sin(99 * first) * w]) for w in (0.03, 1))
+    widths = [
+        np.median(compressed(cd.Angles(x, wrap=True).observations).axes[0].widths)
+        for x in (thin, wide)
+    ]
+    assert widths[0] < widths[1] / 3
 
 
 def test_independent_data_give_a_flat_copula():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circdens.arrays import TAU, Array, Integers
+from circdens.arrays import TAU, Array
 from circdens.compute.programs import array_form, portable
 
 SPANS = 1024
@@ -135,15 +135,16 @@ def _look_up_slopes(
 
 
 @portable
-def differences(out: Array, values: Array, least: float) -> None:
-    """Each value less the one before, but at least `least`."""
-    for i in range(len(values) - 1):
-        out[i] = max(values[i + 1] - values[i], least)
+def differences(out: Array, values: Array, lag: int, least: float) -> None:
+    """Each value less the one `lag` places before, but at least `least`."""
+    later = values[lag:]
+    for i in range(len(later)):
+        out[i] = max(later[i] - values[i], least)
 
 
 @array_form(differences)
-def _differences(out: Array, values: Array, least: float) -> None:
-    np.maximum(values[1:] - values[:-1], least, out=out[: len(values) - 1])
+def _differences(out: Array, values: Array, lag: int, least: float) -> None:
+    np.maximum(values[lag:] - values[:-lag], least, out=out[: len(values) - lag])
 
 
 @portable
@@ -166,18 +167,6 @@ def accumulate(out: Array, factor: float, values: Array) -> None:
 @array_form(accumulate)
 def _accumulate(out: Array, factor: float, values: Array) -> None:
     out += factor * values
-
-
-@portable
-def multiply_gathered(out: Array, first: Array, second: Array, indices: Integers) -> None:
-    """Products of an entry of each, as the two rows of `indices` pair them."""
-    for i in range(len(out)):
-        out[i] = first[np.uint32(indices[0, i])] * second[np.uint32(indices[1, i])]
-
-
-@array_form(multiply_gathered)
-def _multiply_gathered(out: Array, first: Array, second: Array, indices: Integers) -> None:
-    np.multiply(first[indices[0]], second[indices[1]], out=out)
 
 
 @portable

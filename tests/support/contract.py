@@ -6,13 +6,14 @@ import numpy as np
 
 import circdens as cd
 from asv_bench.targets import sample
-from circdens_builtin import NNTSAIC, Bayes, Copula, RunLength
+from circdens_builtin import NNTSAIC, Adaptive, Bayes, Copula, RunLength
 
 POINTS = cd.Angles(sample("M8", 12, 0))
 CELLS = cd.Angles.from_bins(
     [200, 1600, 360, 80, 1200, 280], np.arange(7), 6, exposure=[1, 2, 1, 1, 1, 1]
 )
 PAIRS = cd.Angles(np.column_stack([POINTS.values, POINTS.values[::-1].round()]), resolution=(0, 1))
+MANY_PAIRS = cd.Angles(PAIRS.values, counts=[13] * 12, resolution=(0, 1))
 
 
 def _short(**choices):
@@ -23,7 +24,8 @@ CASES = {
     "adaptive": (POINTS, _short()),
     "dpm, with replicas and flights": (CELLS, _short(prior="dpm")),
     "torus": (PAIRS, _short()),
-    "torus, with flights": (cd.Angles(PAIRS.values, counts=[13] * 12, resolution=(0, 1)), _short()),
+    "torus, with flights": (MANY_PAIRS, _short(prior=Adaptive(tilt=0))),
+    "torus, tilted": (MANY_PAIRS, _short(prior=Adaptive(tilt=0.25))),
     "slice": (POINTS, _short(prior="sieve", sampler="slice")),
     "collapsed": (POINTS, _short(prior="dpm", sampler="collapsed")),
     "rjmcmc": (POINTS, _short(prior="nnts")),

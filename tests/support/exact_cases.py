@@ -62,6 +62,8 @@ def exact_adaptive(data, prior):
     else:
         process = exact.pitman_yor(weights.concentration)
     law, degrees = prior.degrees(), prior.ladder(DVP()).degrees
+    if law.tilt:
+        return exact.tilted_on_torus(data.values, RIDGE_PROBES, law, degrees, process=process)
     if len(data.axes) == 2:
         return exact.own_degrees_on_torus(data.values, TORUS_PROBES, law, degrees, process=process)
     return exact.own_degrees(data.values, PROBES, law, degrees, process=process, step=step)
@@ -87,8 +89,28 @@ TORUS_PROBES = np.array([[0.4, 1.0], [0.5, 4.0], [3.1, 4.2], [3.0, 1.0], [5.0, 2
 
 def torus(sweeps):
     pairs = cd.Angles([[0.3, 1.0], [0.5, 1.3], [0.7, 0.8], [3.0, 4.1], [3.3, 4.5]], resolution=0)
-    truth = exact_adaptive(pairs, Adaptive())
-    return disagreement(long_fit(pairs, sweeps), truth.mean_density, at=TORUS_PROBES)
+    prior = Adaptive(tilt=0)
+    truth = exact_adaptive(pairs, prior)
+    return disagreement(long_fit(pairs, sweeps, prior=prior), truth.mean_density, at=TORUS_PROBES)
+
+
+RIDGE = cd.Angles([[0.2, 2.9], [0.7, 2.2], [1.1, 1.9], [1.8, 1.1], [4.0, 4.4]], resolution=0)
+RIDGE_PROBES = np.array([[1.0, 2.0], [1.7, 2.6], [0.3, 1.3], [2.4, 0.5], [4.6, 3.8], [4.6, 5.0]])
+
+
+def tilting(**options):
+    known_levels = {"typical": 1.8, "scale": 0.01, "variety": 0.4, "variety_spread": 0.01}
+    return Adaptive(**known_levels | {"tilt": 0.25} | options)
+
+
+@cache
+def _tilted_posterior(prior):
+    return exact_adaptive(RIDGE, prior).mean_density
+
+
+def tilted(prior, sampler, sweeps, sampled_prior=None):
+    fit = long_fit(RIDGE, sweeps, prior=sampled_prior or prior, sampler=sampler)
+    return disagreement(fit, _tilted_posterior(prior), at=RIDGE_PROBES)
 
 
 def nnts(sweeps):
@@ -115,6 +137,9 @@ CASES = {
     "dpm, replicas": partial(as_if_large, partial(papers_prior, "dpm", None)),
     "torus": torus,
     "torus, flights": partial(as_if_large, torus),
+    "torus, tilted": partial(tilted, tilting(), None),
+    "torus, tilted, flights": partial(as_if_large, partial(tilted, tilting(), None)),
+    "torus, tilted, collapsed": partial(tilted, tilting(concentration=1), "collapsed"),
     "nnts": nnts,
     "von-mises basis": partial(example_plugin, DirichletProcess(), exact.pitman_yor(1)),
     "Pitman-Yor weights": partial(

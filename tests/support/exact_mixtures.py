@@ -6,6 +6,7 @@ are written out here, apart from the library's tables.
 """
 
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from numba import njit
 from scipy import stats
 from scipy.special import gammaln, poch
 
+from circdens_builtin.priors import tilt
 from circdens_builtin.priors.rounding import MID_CELL, ON_BOUNDARY
 
 TAU = 2 * np.pi
@@ -198,7 +200,7 @@ def own_degrees(angles, at, law, degrees, *, process, step=0):
 
 
 def own_degrees_on_torus(pairs, at, law, degrees, *, process):
-    """The adaptive prior for pairs. An atom's chance of a subset is a product over the axes."""
+    """Upright atoms on the torus. An atom's chance of a subset is a product over the axes."""
     first, second = (
         _integrals_by_law(*axis, law, degrees) for axis in zip(pairs.T, at.T, strict=True)
     )
@@ -206,3 +208,40 @@ def own_degrees_on_torus(pairs, at, law, degrees, *, process):
     return _summed(
         parts, np.outer([n[0] for n in first], [n[0] for n in second]).ravel(), 2 * len(pairs)
     )
+
+
+def beads(levels, correlation):
+    """For an atom's levels (..., 2) and correlation: its beads' levels, and their offsets."""
+    correlation = np.clip(correlation, -tilt.MAX_CORRELATION, tilt.MAX_CORRELATION)[..., None]
+    spreads = np.sqrt(2 * np.exp(-np.maximum(levels, -1)) * np.abs(correlation))
+    spreads[..., 1:] *= np.sign(correlation)
+    return levels - np.log1p(-np.abs(correlation)), spreads[..., None] * tilt.BEAD_PLACES
+
+
+def tilted_on_torus(pairs, at, law, degrees, *, process):
+    """The adaptive prior with tilts, where the law of the other levels is as good as known."""
+    kernel, centres = blended(dvp, degrees), np.linspace(0, TAU, 48, endpoint=False)
+    deviates, chances = np.polynomial.hermite_e.hermegauss(4)
+    points, correlations = np.vstack([pairs, at]), np.linspace(-1, 1, 33) * tilt.MAX_CORRELATION
+
+    def integrals(both_deviates, correlation):
+        levels, offsets = beads(law.typical + law.variety * np.array(both_deviates), correlation)
+        first, second = (
+            kernel(points[:, axis, None, None] - centres[:, None] - offsets[axis], levels[axis])
+            for axis in range(2)
+        )
+        values = (first * tilt.BEAD_SHARES @ second.mT).reshape(len(points), -1)
+        products = _subset_products(values[: len(pairs)]) / values.shape[1]
+        return np.column_stack([products.sum(axis=1), products @ values[len(pairs) :].T])
+
+    weights = np.outer(chances, chances).ravel()
+    by_correlation = [
+        np.average(
+            [integrals(both, correlation) for both in product(deviates, deviates)], 0, weights
+        )
+        for correlation in correlations
+    ]
+    tilt_law = law._replace(typical=0, scale=law.tilt, variety=law.tilt)
+    nodes = [(c, np.tensordot(w, by_correlation, 1)) for c, w in level_laws(tilt_law, correlations)]
+    parts = [_evidence_and_joint(both[:, 0], both[:, 1:], process) for _, both in nodes]
+    return _summed(parts, np.array([chance for chance, _ in nodes]), 2 * len(pairs))

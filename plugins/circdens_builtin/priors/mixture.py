@@ -26,12 +26,16 @@ class SharpnessLaw(NamedTuple):
 
     The mean is `typical` plus `scale` times a Student t with 4 degrees of freedom. The standard
     deviation is log-normal, with median `variety` and `variety_spread` on the log scale.
+
+    On the torus each axis has such a law, and so has an atom's correlation: there the typical mean
+    is 0, and `tilt` is both the scale and the variety. With a `tilt` of 0, atoms are upright.
     """
 
     typical: float
     scale: float
     variety: float
     variety_spread: float
+    tilt: float = 0.0
 
 
 @attrs.frozen(kw_only=True)

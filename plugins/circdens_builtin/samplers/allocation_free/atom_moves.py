@@ -14,30 +14,38 @@ from circdens_builtin.samplers.allocation_free.proposal import (
     withdraw,
 )
 from circdens_builtin.samplers.mixture.atoms import (
-    draw_level,
+    draw_levels,
     kernel_width,
+    lean,
     log_normal_density,
     wrapped,
 )
+from circdens_builtin.samplers.mixture.state import TILT
 
 
 @portable
 def shift_atom(state: Record) -> float:
-    """A symmetric step in one atom's location, so the ratio is the posterior's."""
+    """A symmetric step in one atom's location, along its tilt. The ratio is the posterior's."""
     atom, axis = revise(state, pick(state)[0]), below(state, state.axes)
-    width = kernel_width(state, state.level[atom, axis], axis)
-    step = 2 * width / math.sqrt(0.5 + guess_information(state, state.mass[atom]))
-    state.location[atom, axis] = wrapped(state.location[atom, axis] + step * stride(state))
+    step = 2 * stride(state) / math.sqrt(0.5 + guess_information(state, state.mass[atom]))
+    for moved in range(state.axes):
+        share = 1.0 if moved == axis else lean(state, atom)
+        width = kernel_width(state, state.level[atom, moved], moved)
+        state.location[atom, moved] = wrapped(state.location[atom, moved] + share * step * width)
     return 0.0
 
 
 @portable
 def sharpen_atom(state: Record) -> float:
-    """A symmetric step in one atom's level, so the ratio is the posterior's."""
-    atom, axis = revise(state, pick(state)[0]), below(state, state.axes)
+    """A symmetric step in one of an atom's levels, so the ratio is the posterior's."""
+    atom, which = revise(state, pick(state)[0]), below(state, state.own_levels)
     seen = guess_information(state, state.mass[atom]) / 2
-    step = 2 / math.sqrt(seen + state.level_deviation[axis] ** -2)
-    state.level[atom, axis] += step * stride(state)
+    step = 2 / math.sqrt(seen + state.level_deviation[which] ** -2)
+    step *= stride(state)
+    state.level[atom, which] += step
+    if state.beads > 1 and which != TILT:
+        # The data know a tilted atom's proportions better than its size.
+        state.level[atom, 1 - which] += step * lean(state, atom) ** 2
     return 0.0
 
 
@@ -54,10 +62,9 @@ def _log_birth_density(state: Record, newborn: int, donor_mass: float, appeal: f
     picks_both = left * math.sqrt(mass) / (appeal - root + left + math.sqrt(mass)) ** 2
     mass_density = 1 / (2 * root * math.sqrt(mass))
     log_density = math.log(root / appeal * mass_density / picks_both) - state.axes * math.log(TAU)
-    if not state.shares_degree:
-        for axis in range(state.axes):
-            mean, deviation = state.level_mean[axis], state.level_deviation[axis]
-            log_density += log_normal_density(state.level[newborn, axis], mean, deviation)
+    for which in range(state.own_levels):
+        mean, deviation = state.level_mean[which], state.level_deviation[which]
+        log_density += log_normal_density(state.level[newborn, which], mean, deviation)
     return float(log_density)
 
 
@@ -70,7 +77,7 @@ def birth(state: Record) -> float:
     state.mass[donor] -= state.mass[newborn]
     for axis in range(state.axes):
         state.location[newborn, axis] = TAU * uniform(state)
-        draw_level(state, newborn, axis)
+    draw_levels(state, newborn)
     return -_log_birth_density(state, newborn, state.mass[parent], appeal)
 
 

@@ -16,6 +16,7 @@ from circdens.compute import Record, inlined, portable, scratch
 from circdens.compute.random import normal, uniform
 from circdens_builtin.priors.ladder import MEMBERS
 from circdens_builtin.priors.mixture import MAX_ATOMS
+from circdens_builtin.priors.tilt import correlation
 from circdens_builtin.samplers.allocation_free.gradient import (
     LEVEL_PART,
     LOCATION_PART,
@@ -31,7 +32,7 @@ from circdens_builtin.samplers.allocation_free.proposal import (
     revise,
 )
 from circdens_builtin.samplers.mixture.atoms import kernel_width, wrapped
-from circdens_builtin.samplers.mixture.state import Mixture
+from circdens_builtin.samplers.mixture.state import TILT, Mixture
 
 _TETHER = 0.6
 """The standard deviation of an anchor about its atom."""
@@ -57,7 +58,7 @@ def new_flight(chain: Mixture, *, used: bool) -> Flight:
 @portable
 def _board(state: Record, flight: Flight, snapped: bool) -> None:
     """Stage the atoms that weigh more than the noise in the data, each with its momenta."""
-    lightest = min(math.sqrt(10 / information(state, 1.0)), 0.1)
+    lightest = min(math.sqrt(10 / information(state, 1.0)), 0.1) / state.axes
     for atom in range(state.atoms):
         index, mass = state.staged_count, state.mass[atom] * math.exp(_TETHER * normal(state))
         if mass < lightest:
@@ -66,13 +67,14 @@ def _board(state: Record, flight: Flight, snapped: bool) -> None:
         anchors, scales = flight.anchors[index], flight.scales[index]
         seen = information(state, mass) + 10
         anchors[MASS_PART], scales[MASS_PART] = math.log(mass), seen**-0.5
-        for axis in range(state.axes):
-            level, level_scale = state.level[atom, axis], 0.0
+        for which in range(max(state.own_levels, state.axes)):
+            level, level_scale = state.level[atom, which], 0.0
             if not state.shares_degree:
                 level += _TETHER * normal(state)
-                level_scale = (seen / 2 + state.level_deviation[axis] ** -2) ** -0.5
-            anchors[LEVEL_PART + 2 * axis], scales[LEVEL_PART + 2 * axis] = level, level_scale
-            width = 0.0 if snapped else kernel_width(state, level, axis)
+                level_scale = (seen / 2 + state.level_deviation[which] ** -2) ** -0.5
+            anchors[LEVEL_PART + 2 * which], scales[LEVEL_PART + 2 * which] = level, level_scale
+        for axis in range(state.axes):
+            width = 0.0 if snapped else kernel_width(state, anchors[LEVEL_PART + 2 * axis], axis)
             scales[LOCATION_PART + 2 * axis] = width * seen**-0.5
         for part in range(len(scales)):
             flight.momenta[index, part] = normal(state)
@@ -86,12 +88,19 @@ def _energy(state: Record, flight: Flight) -> float:
         atom, anchors = state.atoms + index, flight.anchors[index]
         log_mass = math.log(state.mass[atom])
         stretch = (log_mass - anchors[MASS_PART]) ** 2
-        for axis in range(state.axes):
-            stretch += (state.level[atom, axis] - anchors[LEVEL_PART + 2 * axis]) ** 2
+        for which in range(state.own_levels):
+            stretch += (state.level[atom, which] - anchors[LEVEL_PART + 2 * which]) ** 2
         total += stretch / (2 * _TETHER**2) - log_mass
         for momentum in flight.momenta[index]:
             total += momentum**2 / 2
     return total
+
+
+@inlined
+def _shear(flight: Flight, index: int) -> tuple[float, float]:
+    """How the two momenta of a location drive the second axis, so that it flies along its tilt."""
+    along = correlation(flight.anchors[index, LEVEL_PART + 2 * TILT])
+    return along, math.sqrt(1 - along**2)
 
 
 @inlined
@@ -102,15 +111,21 @@ def _kick(state: Record, flight: Flight, time: float) -> None:
         atom, anchors = state.atoms + index, flight.anchors[index]
         forces = flight.gradient.slopes[index]
         forces[MASS_PART] += (anchors[MASS_PART] - math.log(state.mass[atom])) / _TETHER**2
-        for axis in range(state.axes):
-            part = LEVEL_PART + 2 * axis
-            forces[part] += (anchors[part] - state.level[atom, axis]) / _TETHER**2
+        for which in range(state.own_levels):
+            part = LEVEL_PART + 2 * which
+            forces[part] += (anchors[part] - state.level[atom, which]) / _TETHER**2
         total_push, total_mass = total_push + forces[MASS_PART], total_mass + state.mass[atom]
     for index in range(state.staged_count):
         forces = flight.gradient.slopes[index]
         forces[MASS_PART] -= total_push * state.mass[state.atoms + index] / total_mass
+        momenta, scales = flight.momenta[index], flight.scales[index]
+        if state.beads > 1:
+            along, across = _shear(flight, index)
+            second = LOCATION_PART + 2
+            momenta[LOCATION_PART] += time * along * scales[second] * forces[second]
+            forces[second] *= across
         for part in range(len(forces)):
-            flight.momenta[index, part] += time * flight.scales[index, part] * forces[part]
+            momenta[part] += time * scales[part] * forces[part]
 
 
 @inlined
@@ -125,10 +140,16 @@ def _drift(state: Record, flight: Flight, time: float) -> bool:
         state.mass[atom] *= math.exp(time * scales[MASS_PART] * momenta[MASS_PART])
         new_mass += state.mass[atom]
         for axis in range(state.axes):
-            along, up = LOCATION_PART + 2 * axis, LEVEL_PART + 2 * axis
-            location = state.location[atom, axis] + time * scales[along] * momenta[along]
+            part = LOCATION_PART + 2 * axis
+            speed = momenta[part]
+            if axis and state.beads > 1:
+                along, across = _shear(flight, index)
+                speed = along * momenta[LOCATION_PART] + across * speed
+            location = state.location[atom, axis] + time * scales[part] * speed
             state.location[atom, axis] = wrapped(location)
-            state.level[atom, axis] += time * scales[up] * momenta[up]
+        for which in range(state.own_levels):
+            part = LEVEL_PART + 2 * which
+            state.level[atom, which] += time * scales[part] * momenta[part]
     for index in range(state.staged_count):
         state.mass[state.atoms + index] *= old_mass / new_mass
     return True

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from circdens.arrays import Array
-from circdens.compute import inlined, scratch
+from circdens.compute import Record, inlined, portable, scratch
 from circdens.compute.kernels import (
     CUMULATIVE,
     DENSITY,
@@ -13,33 +13,46 @@ from circdens.compute.kernels import (
     differences,
     divide,
     dot,
+    fill,
     look_up_slopes,
-    multiply_gathered,
 )
 from circdens_builtin.priors.ladder import LEVEL
-from circdens_builtin.samplers.mixture.atoms import level_ceiling, place
-from circdens_builtin.samplers.mixture.state import Mixture
+from circdens_builtin.priors.tilt import (
+    BEADS,
+    CORRELATION_PER_TILT,
+    MAX_CORRELATION,
+    correlation,
+    sharpening,
+)
+from circdens_builtin.samplers.mixture.atoms import (
+    FLATTEST_WIDTH_LEVEL,
+    atom_ceiling,
+    place,
+)
+from circdens_builtin.samplers.mixture.beads import dot_along_line, join_axes, join_slopes, thread
+from circdens_builtin.samplers.mixture.state import TILT, Mixture
 
-MASS_PART, LOCATION_PART, LEVEL_PART = range(3)
-"""An atom's coordinates. A second axis has its location and level two places on."""
+MASS_PART, LEVEL_PART, LOCATION_PART = range(3)
+"""An atom's coordinates. Each further level or location is two places on."""
+_VALUE, _BY_CENTRE, _BY_ROW = range(3)
 
 
 class Gradient(NamedTuple):
     slopes: Array  # (atom, part)
     rest: Array  # the likelihood of everything but the staged atoms
-    columns: Array  # (atom, part, observation): an atom's column, and its slopes
+    kernels: Array  # (atom, axis, _VALUE and so on, site and bead)
     scores: Array  # the log-likelihood's slope in the mixture's value at each observation
     work: Array
 
 
 def new_gradient(chain: Mixture, atoms: int) -> Gradient:
-    parts, width = 1 + 2 * chain.state["axes"], len(chain.counts)
+    axes, width, sites = chain.state["axes"], len(chain.counts), chain.work.shape[1]
     return Gradient(
-        scratch(atoms, parts),
+        scratch(atoms, 1 + 2 * axes + (chain.state["beads"] > 1)),
         scratch(width),
-        scratch(atoms, parts, width),
+        scratch(atoms, axes, 3, sites),
         scratch(width),
-        scratch(3, 3, chain.nodes.shape[1]),
+        scratch(3, sites),
     )
 
 
@@ -52,31 +65,71 @@ def set_rest_aside(chain: Mixture, gradient: Gradient) -> None:
 
 
 @inlined
-def _fill_columns(chain: Mixture, atom: int, columns: Array, work: Array) -> None:
-    """A placed atom's column, and its slopes in each axis's centre and row."""
-    state = chain.state
+def _add_to_trial(chain: Mixture, gradient: Gradient, index: int) -> None:
+    """Add a placed atom to the trial density, and keep its kernels with their slopes."""
+    state, kernels, work = chain.state, gradient.kernels[index], gradient.work
+    atom, column = state.atoms + index, kernels[0, _VALUE, : len(chain.trial)]
     for axis in range(state.axes):
-        nodes, binned = chain.nodes[axis, : state.node_count[axis]], state.binned[axis]
-        factors = columns if state.axes == 1 else work[1 + axis]
+        angles, binned = chain.nodes[axis, : state.node_count[axis]], state.binned[axis]
+        if state.beads > 1:
+            angles = thread(chain.work[0, : len(angles) * BEADS], angles, state.spread[atom, axis])
         kind = CUMULATIVE if binned else DENSITY
         row, centre = state.row[atom, axis], state.centre[atom, axis]
-        look_up_slopes(work[0] if binned else factors, nodes, chain.table, kind, row, centre)
+        look_up_slopes(work if binned else kernels[axis], angles, chain.table, kind, row, centre)
         for part in range(3 if binned else 0):
-            differences(factors[part], work[0, part, : len(nodes)], -math.inf)
-    for part in range(len(columns) if state.axes > 1 else 0):
-        first, second = (part, 0) if part < 3 else (0, part - 2)
-        multiply_gathered(columns[part], work[1, first], work[2, second], chain.members)
+            differences(kernels[axis, part], work[part, : len(angles)], state.beads, -math.inf)
+    if state.axes > 1:
+        column = chain.columns[atom]
+        join_axes(column, kernels[0, _VALUE], kernels[1, _VALUE], chain.members, state.beads)
+    accumulate(chain.trial, state.mass[atom], column)
 
 
 @inlined
 def _rows_per_level(chain: Mixture, atom: int, axis: int) -> float:
     """Beyond either end of the ladder, the level has no effect on the kernel."""
     state, levels = chain.state, chain.rungs[LEVEL]
-    ceiling = level_ceiling(state, state.location[atom, axis], axis)
-    if not levels[0] < state.level[atom, axis] < ceiling:
+    level = state.level[atom, axis] + sharpening(state.level[atom, TILT])
+    if state.shares_degree or not levels[0] < level < atom_ceiling(state, atom, axis):
         return 0.0
     rung = min(int(state.row[atom, axis]), len(levels) - 2)
     return float(1 / (levels[rung + 1] - levels[rung]))
+
+
+@portable
+def _add_tilt(state: Record, atom: int, axis: int, slopes: Array, by_spread: float) -> None:
+    """The beads sharpen and spread as the atom tilts, and they close up as it sharpens."""
+    tilt, by_log_spread = state.level[atom, TILT], by_spread * state.spread[atom, axis]
+    strength, part = abs(correlation(tilt)), LEVEL_PART + 2 * axis
+    if 0 < strength < MAX_CORRELATION:
+        by_strength = by_log_spread / (2 * strength) + slopes[part] / (1 - strength)
+        slopes[LEVEL_PART + 2 * TILT] += by_strength * math.copysign(CORRELATION_PER_TILT, tilt)
+    if FLATTEST_WIDTH_LEVEL < state.level[atom, axis] < state.top_level[axis]:
+        slopes[part] -= by_log_spread / 2
+
+
+@inlined
+def _fill_slopes(chain: Mixture, gradient: Gradient, index: int) -> None:
+    """From the scores, back through each of an atom's kernels, to its coordinates."""
+    state, slopes, kernels = chain.state, gradient.slopes[index], gradient.kernels[index]
+    atom, work = state.atoms + index, gradient.work
+    weight = state.power * state.mass[atom]
+    fill(slopes, 0.0)
+    if state.axes > 1:
+        first, second = kernels[0, _VALUE], kernels[1, _VALUE]
+        join_slopes(work, gradient.scores, first, second, chain.members, state.beads)
+    for axis in range(state.axes):
+        sites = (state.node_count[axis] - state.binned[axis]) * state.beads
+        scores, kernel = gradient.scores if state.axes == 1 else work[axis, :sites], kernels[axis]
+        slopes[MASS_PART] = weight * dot(scores, kernel[_VALUE, :sites])
+        slopes[LOCATION_PART + 2 * axis] = weight * dot(scores, kernel[_BY_CENTRE, :sites])
+        by_row = weight * dot(scores, kernel[_BY_ROW, :sites])
+        slopes[LEVEL_PART + 2 * axis] = by_row * _rows_per_level(chain, atom, axis)
+        if state.beads > 1:
+            by_spread = weight * dot_along_line(scores, kernel[_BY_CENTRE, :sites])
+            _add_tilt(state, atom, axis, slopes, by_spread)
+    for which in range(state.own_levels):
+        excess = state.level[atom, which] - state.level_mean[which]
+        slopes[LEVEL_PART + 2 * which] -= excess / state.level_deviation[which] ** 2
 
 
 @inlined
@@ -85,19 +138,10 @@ def fill_gradient(chain: Mixture, gradient: Gradient) -> None:
     state = chain.state
     assign(chain.trial, 1.0, gradient.rest)
     for index in range(state.staged_count):
-        atom = state.atoms + index
-        place(chain, atom)
-        _fill_columns(chain, atom, gradient.columns[index], gradient.work)
-        accumulate(chain.trial, state.mass[atom], gradient.columns[index, MASS_PART])
+        place(chain, state.atoms + index)
+        _add_to_trial(chain, gradient, index)
     divide(gradient.scores, chain.counts, chain.trial)
     if len(chain.effort):
         accumulate(gradient.scores, -state.observed / dot(chain.effort, chain.trial), chain.effort)
     for index in range(state.staged_count):
-        atom, slopes = state.atoms + index, gradient.slopes[index]
-        for part in range(len(slopes)):
-            slopes[part] = dot(gradient.columns[index, part], gradient.scores)
-            slopes[part] *= state.power * state.mass[atom]
-        for axis in range(0 if state.shares_degree else state.axes):
-            excess = state.level[atom, axis] - state.level_mean[axis]
-            slopes[LEVEL_PART + 2 * axis] *= _rows_per_level(chain, atom, axis)
-            slopes[LEVEL_PART + 2 * axis] -= excess / state.level_deviation[axis] ** 2
+        _fill_slopes(chain, gradient, index)

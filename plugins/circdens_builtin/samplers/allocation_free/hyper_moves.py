@@ -31,7 +31,7 @@ def carry_levels(state: Record) -> float:
     Light atoms are free to follow, and would otherwise hold the law in place. Their prior cancels
     with the Jacobian, which leaves the hyperprior and the prior of the atoms that stay.
     """
-    axis, seen = below(state, state.axes), 1 + information(state, 1.0)
+    which, seen = below(state, state.own_levels), 1 + information(state, 1.0)
     heaviest = seen ** (1.4 * uniform(state) ** 2 - 1)
     staying, carried_information = 0, 0.0
     for atom in range(state.atoms):
@@ -41,23 +41,23 @@ def carry_levels(state: Record) -> float:
             carried_information += information(state, state.mass[atom])
     # The data may notice far less, as when atoms are beyond either end of the ladder.
     carried_information = (1 + carried_information) ** min(1.5 * uniform(state), 1.0) - 1
-    mean, deviation = state.level_mean[axis], state.level_deviation[axis]
+    mean, deviation = state.level_mean[which], state.level_deviation[which]
     new_mean, new_deviation = mean, deviation
     if uniform(state) < 0.5:
-        precision = staying / deviation**2 + carried_information / 4 + state.scale**-2
+        precision = staying / deviation**2 + carried_information / 4 + state.scale[which] ** -2
         new_mean += 2 * stride(state) / math.sqrt(precision)
     else:
         precision = 2 * staying + carried_information / 16 + state.variety_spread**-2
         new_deviation *= math.exp(2 * stride(state) / math.sqrt(precision))
-    log_ratio = log_hyperprior(state, new_mean, new_deviation)
-    log_ratio -= log_hyperprior(state, mean, deviation)
+    log_ratio = log_hyperprior(state, which, new_mean, new_deviation)
+    log_ratio -= log_hyperprior(state, which, mean, deviation)
     for atom in range(state.atoms):
-        level = state.level[atom, axis]
+        level = state.level[atom, which]
         if state.mass[atom] > heaviest:
             log_ratio += log_normal_density(level, new_mean, new_deviation)
             log_ratio -= log_normal_density(level, mean, deviation)
         else:
             carried = new_mean + (level - mean) * new_deviation / deviation
-            state.level[revise(state, atom), axis] = carried
-    state.level_mean[axis], state.level_deviation[axis] = new_mean, new_deviation
+            state.level[revise(state, atom), which] = carried
+    state.level_mean[which], state.level_deviation[which] = new_mean, new_deviation
     return log_ratio

@@ -13,9 +13,14 @@ The map from these and the joint figures to the two atoms has the Jacobian
 
 import math
 
-from circdens.arrays import TAU
 from circdens.compute import Record, portable
 from circdens.compute.random import normal, stride, uniform
+from circdens_builtin.samplers.allocation_free.pair_tilts import (
+    leverage,
+    pair_covariance,
+    pair_leverage,
+    tilt_pair,
+)
 from circdens_builtin.samplers.allocation_free.picking import log_pair_chance, pick, pick_pair
 from circdens_builtin.samplers.allocation_free.proposal import (
     IMPOSSIBLE,
@@ -24,7 +29,8 @@ from circdens_builtin.samplers.allocation_free.proposal import (
     stage,
     withdraw,
 )
-from circdens_builtin.samplers.mixture.atoms import log_normal_density, wrapped
+from circdens_builtin.samplers.mixture.atoms import lean, log_normal_density, separation, wrapped
+from circdens_builtin.samplers.mixture.state import TILT
 
 _WIDEST_GAP = 5.0
 _BALANCE_DEVIATION = 2.5
@@ -41,8 +47,7 @@ def _pooled_width(state: Record, first: int, second: int, share: float, axis: in
 def _join(state: Record, whole: int, first: int, second: int, axis: int) -> tuple[float, float]:
     """Give `whole` the pair's mean and variance on an axis. Returns the gap and pooled width."""
     share = state.mass[first] / (state.mass[first] + state.mass[second])
-    distance = state.location[first, axis] - state.location[second, axis]
-    distance -= TAU * math.floor(distance / TAU + 0.5)
+    distance = separation(state, first, second, axis)
     width = _pooled_width(state, first, second, share, axis)
     state.location[whole, axis] = wrapped(state.location[second, axis] + share * distance)
     if not state.shares_degree:
@@ -111,14 +116,19 @@ def reshape_pair(state: Record) -> float:
         if new_width == 0:
             return IMPOSSIBLE
         log_ratio += math.log(new_width / width)
+    if state.beads > 1:
+        contrast = state.level[one, TILT] - state.level[two, TILT]
+        contrast += step * min(state.level_deviation[TILT], 1.0) * (2 * uniform(state) - 1)
+        tilt_pair(state, first, second, pair_covariance(state, one, two), contrast)
+        log_ratio += math.log(pair_leverage(state, one, two) / pair_leverage(state, first, second))
     return log_ratio + log_pair_chance(state, first, second, others) - log_picked
 
 
 @portable
-def _split_scales(state: Record, mass: float, axis: int) -> tuple[float, float]:
+def _split_scales(state: Record, mass: float, which: int) -> tuple[float, float]:
     """The standard deviations with which a split proposes its gap and its contrast."""
     gap = 2 * (1 + information(state, mass) / 30) ** -0.1
-    return gap, min(1.2 * state.level_deviation[axis], gap)
+    return gap, min(1.2 * state.level_deviation[which], gap)
 
 
 @portable
@@ -134,6 +144,19 @@ def _log_axis_terms(
 
 
 @portable
+def _log_tilt_terms(
+    state: Record, whole: int, first: int, second: int, gaps: tuple[float, float]
+) -> float:
+    """The same for the tilts, and what its tilt changes in the density of the second gap."""
+    contrast, along = state.level[first, TILT] - state.level[second, TILT], lean(state, whole)
+    gap_scale, contrast_scale = _split_scales(state, state.mass[whole], TILT)
+    log_forward = log_normal_density(contrast, 0.0, contrast_scale)
+    log_forward += log_normal_density(gaps[1], along * gaps[0], gap_scale * math.sqrt(1 - along**2))
+    log_forward -= log_normal_density(gaps[1], 0.0, gap_scale)
+    return math.log(leverage(state, whole) / pair_leverage(state, first, second)) - log_forward
+
+
+@portable
 def _log_split_terms(state: Record, first: int, second: int, others_appeal: float) -> float:
     """The rest of a split's ratio: the masses' Jacobian, over picking the atom and balance."""
     appeal = math.sqrt(state.mass[first] + state.mass[second])
@@ -145,19 +168,26 @@ def _log_split_terms(state: Record, first: int, second: int, others_appeal: floa
 
 @portable
 def split(state: Record) -> float:
-    """One atom becomes two, with a normal balance, gap and contrast."""
+    """One atom becomes two, with a normal balance, gap and contrast. The gaps follow its tilt."""
     whole, appeal = pick(state)
     first, second, mass = revise(state, whole), stage(state, whole), state.mass[whole]
     _share_out(state, first, second, mass, _BALANCE_DEVIATION * normal(state))
     others = appeal - math.sqrt(mass)
-    log_ratio = _log_split_terms(state, first, second, others)
+    log_ratio, gaps = _log_split_terms(state, first, second, others), (0.0, 0.0)
     for axis in range(state.axes):
         gap_scale, contrast_scale = _split_scales(state, mass, axis)
-        gap, contrast = gap_scale * normal(state), contrast_scale * normal(state)
+        along = lean(state, whole) if axis else 0.0
+        gap = along * gaps[1] + gap_scale * math.sqrt(1 - along**2) * normal(state)
+        gaps, contrast = (gaps[1], gap), contrast_scale * normal(state)
         width = _part(state, whole, first, second, axis, gap, contrast)
         if width == 0:
             return IMPOSSIBLE
         log_ratio += _log_axis_terms(state, mass, axis, gap, contrast, width)
+    if state.beads > 1:
+        covariance = leverage(state, whole) * state.level[whole, TILT]
+        contrast = _split_scales(state, mass, TILT)[1] * normal(state)
+        tilt_pair(state, first, second, covariance, contrast)
+        log_ratio += _log_tilt_terms(state, whole, first, second, gaps)
     return log_ratio + log_pair_chance(state, first, second, others)
 
 
@@ -168,11 +198,14 @@ def merge(state: Record) -> float:
     whole = revise(state, first)
     withdraw(state, second)
     state.mass[whole] += state.mass[second]
-    log_ratio = -log_picked - _log_split_terms(state, first, second, others)
+    log_ratio, gaps = -log_picked - _log_split_terms(state, first, second, others), (0.0, 0.0)
     for axis in range(state.axes):
         gap, width = _join(state, whole, first, second, axis)
         if abs(gap) >= _WIDEST_GAP:
             return IMPOSSIBLE
-        contrast = state.level[first, axis] - state.level[second, axis]
+        gaps, contrast = (gaps[1], gap), state.level[first, axis] - state.level[second, axis]
         log_ratio -= _log_axis_terms(state, state.mass[whole], axis, gap, contrast, width)
+    if state.beads > 1:
+        state.level[whole, TILT] = pair_covariance(state, first, second) / leverage(state, whole)
+        log_ratio -= _log_tilt_terms(state, whole, first, second, gaps)
     return log_ratio

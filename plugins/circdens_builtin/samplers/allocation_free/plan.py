@@ -22,6 +22,7 @@ _HUGE_SAMPLE = 300_000
 
 _SHORT_ROUND = [SHIFT, SHARPEN, BIRTH, SPLIT, TRADE] * 2 + [SPLIT, RESHAPE]
 _ROUND = [SHIFT, SHARPEN, RESHAPE] * 3 + [BIRTH] * 2 + [SPLIT, TRADE] * 5
+_TILTED_ROUND = [SHIFT, SHARPEN, RESHAPE] * 3 + [BIRTH, SPLIT] * 4 + [TRADE]
 
 
 class Plan(NamedTuple):
@@ -40,7 +41,7 @@ def plan_for_shared_degree(size: float) -> Plan:
     return Plan([*moves, DEGREE, RENEW], cd.Pace(thin=2, patience=40), powers_for(size))
 
 
-def plan_for_own_degrees(size: float, axes: int, roughness: float) -> Plan:
+def plan_for_own_degrees(size: float, axes: int, tilted: bool, roughness: float) -> Plan:
     if size <= _SMALL_SAMPLE:
         return Plan([*_SHORT_ROUND, CARRY, RENEW], cd.Pace(thin=3, patience=200))
     # The warm-up brings the data in gradually, which keeps a chain out of poor local modes.
@@ -49,4 +50,5 @@ def plan_for_own_degrees(size: float, axes: int, roughness: float) -> Plan:
     if axes > 1:
         rounds *= 3  # A flight costs more on the torus.
     thin, warming = (2, 1.01) if rounds == 1 else (1, 1.03)
-    return Plan([*_ROUND * rounds, FLY, CARRY, RENEW], cd.Pace(thin, patience=200), faint, warming)
+    moves = (_TILTED_ROUND if tilted else _ROUND) * rounds
+    return Plan([*moves, FLY, CARRY, RENEW], cd.Pace(thin, patience=200), faint, warming)

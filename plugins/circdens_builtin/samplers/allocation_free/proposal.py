@@ -24,7 +24,8 @@ from circdens_builtin.samplers.mixture.atoms import (
 from circdens_builtin.samplers.mixture.state import Mixture
 
 IMPOSSIBLE = -math.inf
-_Hyperparameters: TypeAlias = tuple[int, float, tuple[float, float], tuple[float, float]]
+_ByLevel: TypeAlias = tuple[float, float, float]
+_Hyperparameters: TypeAlias = tuple[int, float, _ByLevel, _ByLevel]
 
 
 @portable
@@ -46,7 +47,8 @@ def guess_information(state: Record, mass: float) -> float:
     """
     if uniform(state) < 0.1:
         return 0.0
-    return information(state, mass) * math.exp(math.log(mass) * uniform(state)) / 1.5
+    in_view = math.exp(math.log(mass) * uniform(state) / state.axes)
+    return information(state, mass) * in_view / 1.5
 
 
 @portable
@@ -56,15 +58,16 @@ def begin(state: Record) -> None:
 
 @portable
 def hyperparameters(state: Record) -> _Hyperparameters:
-    means, deviations = state.level_mean, state.level_deviation
-    return state.rung, state.concentration, (means[0], means[1]), (deviations[0], deviations[1])
+    means = state.level_mean[0], state.level_mean[1], state.level_mean[2]
+    deviations = state.level_deviation[0], state.level_deviation[1], state.level_deviation[2]
+    return state.rung, state.concentration, means, deviations
 
 
 @portable
 def restore(state: Record, kept: _Hyperparameters) -> None:
     state.rung, state.concentration, means, deviations = kept
-    for axis in range(state.axes):
-        state.level_mean[axis], state.level_deviation[axis] = means[axis], deviations[axis]
+    for which in range(state.own_levels):
+        state.level_mean[which], state.level_deviation[which] = means[which], deviations[which]
 
 
 @portable

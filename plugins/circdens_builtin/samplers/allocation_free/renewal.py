@@ -93,6 +93,6 @@ def renew_light_atoms(chain: Mixture) -> float:
     cut = 0.5 * (10 + information(state, 1.0)) ** (0.7 * uniform(state) - 1)
     if state.concentration_spread > 0:
         _refresh_concentration(state, cut)
-    for axis in range(0 if state.shares_degree else state.axes):
-        refresh_level_law(state, axis, cut)
+    for which in range(state.own_levels):
+        refresh_level_law(state, which, cut)
     return _stage_light_atoms(chain, cut)

@@ -55,7 +55,7 @@ class AllocationFree(cd.Sampler):
         moves, pace, powers, warming = (
             plan_for_shared_degree(size)
             if state["shares_degree"]
-            else plan_for_own_degrees(size, len(observations.axes), roughness)
+            else plan_for_own_degrees(size, state["axes"], state["beads"] > 1, roughness)
         )
         # A sweep costs in proportion to the sites, and the cap should not.
         pace = pace._replace(patience=pace.patience * 400 // max(len(mixture.counts), 400))

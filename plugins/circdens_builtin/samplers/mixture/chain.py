@@ -12,7 +12,9 @@ from circdens.compute import Record, Task, portable, scratch
 from circdens.compute.programs import Function
 from circdens.densities.mixtures import CENTRE, MASS, MEAN_WEIGHT, ROW
 from circdens_builtin.priors.ladder import LEVEL, Ladder
-from circdens_builtin.samplers.mixture.state import SLOTS, Mixture
+from circdens_builtin.priors.tilt import BEAD_PLACES, BEAD_SHARES
+from circdens_builtin.samplers.mixture.atoms import wrapped
+from circdens_builtin.samplers.mixture.state import SLOTS, TILT, Mixture
 
 RUNG, CONCENTRATION, LEVEL_MEAN, LEVEL_DEVIATION = range(4)
 
@@ -36,12 +38,16 @@ def begin_draw(state: Record, output: Output, draw: int) -> None:
 
 @portable
 def record_atom(state: Record, output: Output, draw: int, atom: int, mean_weight: float) -> None:
-    line = output.atoms[output.starts[draw + 1]]
-    output.starts[draw + 1] += 1
-    line[MASS], line[MEAN_WEIGHT] = state.mass[atom], mean_weight
-    for axis in range(state.axes):
-        line[ROW + 2 * axis] = state.row[atom, axis]
-        line[CENTRE + 2 * axis] = state.centre[atom, axis]
+    for bead in range(state.beads):
+        line, share = (
+            output.atoms[output.starts[draw + 1]],
+            BEAD_SHARES[bead] if state.beads > 1 else 1.0,
+        )
+        output.starts[draw + 1] += 1
+        line[MASS], line[MEAN_WEIGHT] = share * state.mass[atom], share * mean_weight
+        for axis in range(state.axes):
+            centre = state.centre[atom, axis] + state.spread[atom, axis] * BEAD_PLACES[bead]
+            line[ROW + 2 * axis], line[CENTRE + 2 * axis] = state.row[atom, axis], wrapped(centre)
 
 
 def scatter_atoms(
@@ -63,9 +69,9 @@ def scatter_atoms(
     state["atoms"] = count
     state["mass"][:count] = (1 - state["dust"]) / count
     state["location"][:count, : state["axes"]] = locations
-    state["level"][:count] = levels
-    state["level_mean"] = levels.mean(axis=0)
-    state["level_deviation"] = np.maximum(levels.std(axis=0), state["variety"])
+    state["level"][:count, :TILT] = levels
+    state["level_mean"] = state["level"][:count].mean(axis=0)
+    state["level_deviation"] = np.maximum(state["level"][:count].std(axis=0), state["variety"])
 
 
 @attrs.define
@@ -81,8 +87,9 @@ class MixtureChain(cd.Chain):
     _output: Output = attrs.field(init=False)
 
     def task(self, draws: int, thin: int) -> Task:
-        starts, width = np.zeros(draws + 1, np.int64), 2 + 2 * self.mixture.state["axes"]
-        atoms = scratch(draws * SLOTS, width, rows_wanted=lambda: int(starts[-1]))
+        state, starts = self.mixture.state, np.zeros(draws + 1, np.int64)
+        shape = draws * SLOTS * state["beads"], 2 + 2 * state["axes"]
+        atoms = scratch(*shape, rows_wanted=lambda: int(starts[-1]))
         self._output = Output(atoms, starts, np.zeros((draws, 4)))
         return Task(self.program, (self.mixture, *self.extras, self._output, thin))
 
@@ -93,7 +100,7 @@ class MixtureChain(cd.Chain):
                 "The mixture needs more atoms than there is room for. Lower the "
                 "concentration or, if the data are rounded, give their resolution."
             )
-        traces = {"atoms": np.diff(starts)}
+        traces = {"atoms": np.diff(starts) // state["beads"]}
         if state["shares_degree"]:
             traces["degree"] = self.ladder.degrees[parameters[:, RUNG].astype(np.int64)]
         else:

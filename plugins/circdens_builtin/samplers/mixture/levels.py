@@ -7,44 +7,45 @@ from circdens.compute.random import accepts, below, stride, uniform
 
 
 @portable
-def log_hyperprior(state: Record, mean: float, deviation: float) -> float:
+def log_hyperprior(state: Record, which: int, mean: float, deviation: float) -> float:
     """The prior density of the mean and the log deviation, up to a constant."""
-    log_mean_prior = -2.5 * math.log1p(((mean - state.typical) / state.scale) ** 2 / 4)
-    return float(
-        log_mean_prior - 0.5 * (math.log(deviation / state.variety) / state.variety_spread) ** 2
-    )
+    deviate = (mean - state.typical[which]) / state.scale[which]
+    spread = math.log(deviation / state.variety[which]) / state.variety_spread
+    return float(-2.5 * math.log1p(deviate**2 / 4) - spread**2 / 2)
 
 
 @portable
 def _log_conditional(
-    state: Record, mean: float, deviation: float, count: int, total: float, squares: float
+    state: Record, which: int, mean: float, deviation: float, sums: tuple[int, float, float]
 ) -> float:
+    count, total, squares = sums
     scatter = squares - 2 * mean * total + count * mean**2
     log_levels = -count * math.log(deviation) - 0.5 * scatter / deviation**2
-    return float(log_levels + log_hyperprior(state, mean, deviation))
+    return float(log_levels + log_hyperprior(state, which, mean, deviation))
 
 
 @portable
-def refresh_level_law(state: Record, axis: int, cut: float) -> None:
+def refresh_level_law(state: Record, which: int, cut: float) -> None:
     """Random-walk steps on the mean and the log deviation, given the atoms heavier than `cut`."""
     count, total, squares = 0, 0.0, 0.0
     for atom in range(state.atoms):
         if state.mass[atom] > cut:
-            level = state.level[atom, axis]
+            level = state.level[atom, which]
             count, total, squares = count + 1, total + level, squares + level**2
-    mean, deviation = state.level_mean[axis], state.level_deviation[axis]
-    current = _log_conditional(state, mean, deviation, count, total, squares)
+    mean, deviation = state.level_mean[which], state.level_deviation[which]
+    current = _log_conditional(state, which, mean, deviation, (count, total, squares))
     for _ in range(4):
         new_mean, new_deviation = mean, deviation
         if uniform(state) < 0.5:
-            new_mean += 2 * stride(state) / math.sqrt(count / deviation**2 + state.scale**-2 / 4)
+            precision = count / deviation**2 + state.scale[which] ** -2 / 4
+            new_mean += 2 * stride(state) / math.sqrt(precision)
         else:
             precision = 2 * count + state.variety_spread**-2
             new_deviation *= math.exp(2 * stride(state) / math.sqrt(precision))
-        proposed = _log_conditional(state, new_mean, new_deviation, count, total, squares)
+        proposed = _log_conditional(state, which, new_mean, new_deviation, (count, total, squares))
         if accepts(state, proposed - current):
             mean, deviation, current = new_mean, new_deviation, proposed
-    state.level_mean[axis], state.level_deviation[axis] = mean, deviation
+    state.level_mean[which], state.level_deviation[which] = mean, deviation
 
 
 @portable

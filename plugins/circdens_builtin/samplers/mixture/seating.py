@@ -101,14 +101,13 @@ def _log_fit(chain: Mixture, seating: Seating, candidate: int, cluster: int) -> 
 def _step_atom(chain: Mixture, seating: Seating, atom: int, in_level: bool) -> None:
     """A symmetric step in location or level, judged on the atom's own observations."""
     state, trial = chain.state, len(chain.columns) - 1
-    axis, reach = (
-        below(state, state.axes),
-        (1.5 + 2 * uniform(state)) / math.sqrt(seating.sizes[atom]),
-    )
+    reach = (1.5 + 2 * uniform(state)) / math.sqrt(seating.sizes[atom])
     copy_atom(state, trial, atom)
     if in_level:
-        state.level[trial, axis] += min(reach, 2 * state.level_deviation[axis]) * stride(state)
+        which = below(state, state.own_levels)
+        state.level[trial, which] += min(reach, 2 * state.level_deviation[which]) * stride(state)
     else:
+        axis = below(state, state.axes)
         step = reach * kernel_width(state, state.level[atom, axis], axis) * stride(state)
         state.location[trial, axis] = wrapped(state.location[atom, axis] + step)
     evaluate(chain, trial)
@@ -156,5 +155,5 @@ def update_atoms(chain: Mixture, seating: Seating) -> None:
     for atom in range(state.atoms):
         if not seating.sizes[atom]:
             renew(chain, seating, atom)
-    for axis in range(0 if state.shares_degree else state.axes):
-        refresh_level_law(state, axis, -1.0)
+    for which in range(state.own_levels):
+        refresh_level_law(state, which, -1.0)

@@ -13,11 +13,14 @@ from circdens.compute.random import new_stream
 from circdens_builtin.priors.ladder import LEVEL, Ladder
 from circdens_builtin.priors.mixture import MAX_ATOMS, MixturePrior, SharpnessLaw
 from circdens_builtin.priors.rounding import Ceiling, ceiling
+from circdens_builtin.priors.tilt import BEADS, CORRELATION_PER_TILT
 from circdens_builtin.priors.weights import DirichletProcess
 
 SLOTS = 2 * MAX_ATOMS + 4
 """Room for every atom, a proposed change to each, and a few spares."""
 AXES = 2
+TILT = AXES
+"""An atom's levels are its log sharpness on each axis and then, if atoms lean, its tilt."""
 
 STATE = np.dtype(
     [
@@ -32,7 +35,10 @@ STATE = np.dtype(
         # The prior.
         ("shares_degree", "i8"),
         *((name, "f8", AXES) for name in Ceiling._fields),
-        *((name, "f8") for name in SharpnessLaw._fields),
+        ("own_levels", "i8"),  # how many of an atom's levels are its own
+        ("beads", "i8"),
+        *((name, "f8", TILT + 1) for name in ("typical", "scale", "variety")),
+        ("variety_spread", "f8"),
         ("typical_concentration", "f8"),
         ("concentration_spread", "f8"),
         ("most_concentration", "f8"),
@@ -40,12 +46,14 @@ STATE = np.dtype(
         # Hyperparameters.
         ("concentration", "f8"),
         ("rung", "i8"),
-        ("level_mean", "f8", AXES),
-        ("level_deviation", "f8", AXES),
-        # Atoms. A level is a log sharpness. Row and centre follow from level and location.
+        ("level_mean", "f8", TILT + 1),
+        ("level_deviation", "f8", TILT + 1),
+        # Atoms. The row, centre and spread of its beads follow from its levels and location.
         ("atoms", "i8"),
         ("mass", "f8", SLOTS),
-        *((name, "f8", (SLOTS, AXES)) for name in ("location", "level", "row", "centre")),
+        ("location", "f8", (SLOTS, AXES)),
+        ("level", "f8", (SLOTS, TILT + 1)),
+        *((name, "f8", (SLOTS, AXES)) for name in ("row", "centre", "spread")),
         # A proposal: some atoms leave, and those staged just past the last atom take their place.
         ("leaving_count", "i8"),
         ("leaving", "i8", SLOTS),
@@ -83,6 +91,15 @@ class Mixture(NamedTuple):
     work: Array
 
 
+def _set_level_laws(state: Record, law: SharpnessLaw) -> None:
+    for name in ("typical", "scale", "variety", "variety_spread"):
+        state[name] = getattr(law, name)
+    state["own_levels"] = state["axes"]
+    if state["axes"] > 1 and law.tilt:
+        state["own_levels"], state["beads"], state["typical"][TILT] = TILT + 1, BEADS, 0
+        state["scale"][TILT] = state["variety"][TILT] = law.tilt / CORRELATION_PER_TILT
+
+
 def new_mixture(
     prior: MixturePrior,
     ladder: Ladder,
@@ -98,6 +115,7 @@ def new_mixture(
         observed=observations.size,
         flat_base=prior.base_measure is None and ladder.averages_to_uniform,
         power=1.0,
+        beads=1,
     )
     nodes = np.zeros((len(axes), max(len(sites.nodes) for sites in axes)))
     for axis, sites in enumerate(axes):
@@ -110,8 +128,7 @@ def new_mixture(
         state["concentration"] = state["typical_concentration"] = process.concentration
         state["concentration_spread"], state["most_concentration"] = process.spread, process.most
     if isinstance(law := prior.degrees(), SharpnessLaw):
-        for name, value in law._asdict().items():
-            state[name] = value
+        _set_level_laws(state, law)
         log_rung_prior = np.zeros(1)
     else:
         state["shares_degree"], state["top_level"], log_rung_prior = 1, math.inf, np.log(law)
@@ -132,5 +149,5 @@ def new_mixture(
         columns=scratch(SLOTS, width),
         density=np.zeros(width),
         trial=scratch(width),
-        work=scratch(2 + AXES, nodes.shape[1]),
+        work=scratch(3 + AXES, nodes.shape[1] * state["beads"]),
     )
