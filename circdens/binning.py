@@ -90,7 +90,7 @@ def _merged(observations: Observations, fineness: int) -> Observations:
 def _hides_a_ridge(merged: Observations) -> bool:
     """Whether pairs crowd into a band of cells, so thin that its width cannot be told."""
     cells = len(merged.counts)
-    return len(merged.axes) > 1 and cells < min(1.5 * sum(map(len, merged.axes)), merged.size / 2)
+    return len(merged.axes) > 1 and cells < min(2 * sum(map(len, merged.axes)), merged.size / 2)
 
 
 def compressed(observations: Observations) -> Observations:

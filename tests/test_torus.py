@@ -109,13 +109,21 @@ def test_correlation_is_the_coefficient_of_fisher_and_lee():
 
 def test_rounding_does_not_weaken_the_correlation():
     first = np.random.default_rng(0).uniform(0, 360, 2000)
-    pairs = np.column_stack([first, first + np.random.default_rng(1).normal(0, 50, 2000)]) % 360
+    pairs = np.column_stack([first, first + np.random.default_rng(1).normal(0, 29, 2000)]) % 360
     exact, rounded = (
         quick_fit(x, "degrees").correlation() for x in (pairs, np.round(pairs / 45) * 45)
     )
-    # At the middles of the cells, the coefficient is a tenth lower.
-    assert rounded.value == pytest.approx(exact.value, rel=0.04)
+    # At the middles of the cells, the coefficient is 0.08 lower.
+    assert rounded.value == pytest.approx(exact.value, abs=0.02)
     assert rounded.upper - rounded.lower > exact.upper - exact.lower
+
+
+@pytest.mark.parametrize(("noise", "step"), [(3, 1), (5, 10), (0, 1e-9)])
+def test_a_near_perfect_correlation_has_a_narrow_interval(noise, step):
+    rng = np.random.default_rng(0)
+    pairs = rng.uniform(0, 360, (100, 1)) + [0, 1] * rng.normal(0, noise, (100, 1))
+    found = quick_fit(np.round(pairs / step) * step % 360, "degrees").correlation(0.99)
+    assert 0.95 < found.lower <= np.exp(-(np.radians(noise) ** 2)) <= found.upper + 1e-9
 
 
 @pytest.mark.parametrize(
@@ -125,6 +133,7 @@ def test_too_little_data_rule_out_no_correlation(pairs):
     fit = quick_fit(pairs, resolution=0)
     assert (fit.correlation().lower, fit.correlation().upper) == (-1, 1)
     assert np.isfinite(fit.mutual_information().upper)
+    assert fit.mutual_information().lower == 0
 
 
 @pytest.mark.parametrize(
@@ -147,8 +156,9 @@ def test_tilted_atoms_fit_a_ridge_better():
     assert tilted.logpdf(held_out).mean() > upright.logpdf(held_out).mean() + 0.02
 
 
-def test_cells_are_finer_for_a_thin_ridge():
-    first = np.random.default_rng(0).uniform(0, 6, 1000)
+@pytest.mark.parametrize("size", [1000, 50_000])
+def test_cells_are_finer_for_a_thin_ridge(size):
+    first = np.random.default_rng(0).uniform(0, 2 * np.pi, size)
     thin, wide = (np.column_stack([first, first + np.sin(99 * first) * w]) for w in (0.03, 1))
     widths = [
         np.median(compressed(cd.Angles(x, wrap=True).observations).axes[0].widths)

@@ -18,12 +18,11 @@ from circdens.observations import Observations
 from circdens.results.estimate import Estimate, check_level, estimate
 from circdens.results.profile import quadrature_weights
 
-_ORDERS = np.array([(1, -1), (1, 1), (2, 0), (0, 2)])
 _RESAMPLES = 4000
 _ROWS_AT_ONCE = 50_000
-_LEAST_SPREAD, _NEARLY_ONE = 1e-8, 1 - 1e-6
+_LEAST_SPREAD = 1e-8
 _FEWEST_PAIRS = 5
-"""Fewer than this cannot rule out any correlation."""
+"""Fewer than this rule nothing out."""
 
 
 @attrs.frozen(eq=False)
@@ -44,13 +43,6 @@ class Grid:
         first, second = (self.masses.sum(axis=axis, keepdims=True) for axis in (-1, -2))
         return np.asarray(np.log(self.masses / first / second))
 
-    @property
-    def moments(self) -> Array:
-        first, second = (
-            np.exp(1j * np.outer(k, x)) for k, x in zip(_ORDERS.T, self.nodes, strict=True)
-        )
-        return np.asarray((first @ self.masses * second).sum(axis=-1)).view(np.float64)
-
     def corners(self, points: Array) -> Iterator[tuple[Integers, Array]]:
         """The flat indices of the four nodes round each point, with their shares of it."""
         places = [
@@ -64,25 +56,42 @@ class Grid:
             shares = (1 - np.abs(near[0] - places[0])) * (1 - np.abs(near[1] - places[1]))
             yield np.asarray(np.ravel_multi_index(near, self.values.shape[-2:], "wrap")), shares
 
-
-def _spreads(moments: Array) -> Array:
-    """For each axis, 0 if its angles all lie on one diameter."""
-    return np.asarray(1 - moments[..., 4::2] ** 2 - moments[..., 5::2] ** 2)
-
-
-def _fisher_lee(moments: Array) -> Array:
-    covariance = moments[..., :4] ** 2 @ [1, 1, -1, -1]
-    scale = np.sqrt(np.maximum(_spreads(moments), _LEAST_SPREAD).prod(axis=-1))
-    return np.asarray(np.clip(covariance / scale, -1, 1))
+    def between(self, values: Array, points: Array) -> Array:
+        """Interpolate one table of values at the nodes."""
+        return np.asarray(sum(values.take(nodes) * share for nodes, share in self.corners(points)))
 
 
-class _Sample(NamedTuple):
-    """The data, each observation spread over its cell. Moments are real and imaginary parts."""
+class _Part(NamedTuple):
+    """Some of the data, with a few points to stand for each count's cell."""
 
-    moments: Array
-    covariance: Array  # of one observation's moments
-    hidden: Array  # the part of that which is within cells
-    masses: Array  # at the nodes of the draws' grid
+    counts: Array
+    centres: Array
+    widths: Array
+    points: Array  # (count, point, axis)
+    shares: Array  # of the estimate's mass in the cell
+
+    def average(self, at_points: Array) -> Array:
+        return np.asarray((self.shares * at_points).sum(axis=1))
+
+    @property
+    def waves(self) -> Array:
+        """Real and imaginary parts at the pair's difference and sum, then at twice each angle.
+
+        Sheppard's correction undoes the rounding of the first two, however thin a ridge is. It
+        fails for the others on coarse cells, but the estimate knows the margins well.
+        """
+        shrinkage = np.sinc(self.widths / TAU).prod(axis=1, keepdims=True)
+        crossed = np.exp(1j * (self.centres @ [[1, 1], [-1, 1]])) / shrinkage
+        doubled = [self.average(np.exp(2j * self.points[..., axis])) for axis in range(2)]
+        return np.column_stack([crossed, *doubled]).view(np.float64)
+
+
+def _on_z_scale(value: float, error: float, reach: float) -> Estimate:
+    """A correlation's interval, so many standard errors each way in Fisher's z."""
+    limit = 1 - min(max(error, 1e-9), 0.1)
+    near = min(max(value, -limit), limit)
+    lower, upper = np.tanh(np.arctanh(near) + np.array([-reach, reach]) * error / (1 - near**2))
+    return Estimate(value, min(float(lower), value), max(float(upper), value))
 
 
 @attrs.frozen(eq=False)
@@ -91,8 +100,7 @@ class Association:
     fitted: Grid
     drawn: Grid
 
-    def _unrounded(self) -> Iterator[tuple[Array, Array, Array]]:
-        """In parts: counts, a few points in each count's cell, and the estimate's share of each."""
+    def _parts(self) -> Iterator[_Part]:
         data = self.observations
         data = Observations.from_pairs(data.axes, list(np.asarray(data.members)), data.counts)
         rules = [np.polynomial.legendre.leggauss(4 if sites.binned else 1) for sites in data.axes]
@@ -102,60 +110,68 @@ class Association:
         for start in range(0, len(centres), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             points = centres[rows, None] + widths[rows, None] * offsets
-            heights = sum(
-                self.fitted.values.take(at) * share for at, share in self.fitted.corners(points)
-            )
-            shares = weights * (heights + 1e-100)
-            yield data.counts[rows], points, shares / shares.sum(axis=1, keepdims=True)
+            shares = weights * (self.fitted.between(self.fitted.values, points) + 1e-100)
+            shares /= shares.sum(axis=1, keepdims=True)
+            yield _Part(data.counts[rows], centres[rows], widths[rows], points, shares)
 
     @cached_property
-    def _sample(self) -> _Sample:
-        size, nodes, width = self.observations.size, self.drawn.values[0].size, 2 * len(_ORDERS)
-        moments, masses = np.zeros(width), np.zeros(nodes)
-        squares, seen_squares = np.zeros((2, width, width))
-        for counts, points, shares in self._unrounded():
-            waves = np.exp(1j * (points @ _ORDERS.T)).view(np.float64)
-            weights, seen = counts[:, None] * shares / size, (shares[:, None] @ waves)[:, 0]
-            moments += counts @ seen / size
-            squares += np.tensordot(weights[..., None] * waves, waves, ((0, 1), (0, 1)))
-            seen_squares += seen.T * counts @ seen / size
-            for at, share in self.drawn.corners(points):
-                masses += np.bincount(at.ravel(), (weights * share).ravel(), nodes)
-        return _Sample(
-            moments, squares - np.outer(moments, moments), squares - seen_squares, masses
-        )
+    def _moments(self) -> tuple[Array, Array]:
+        """The mean and covariance of the data's waves."""
+        mean, squares = np.zeros(8), np.zeros((8, 8))
+        for part in self._parts():
+            waves, weights = part.waves, part.counts / self.observations.size
+            mean += weights @ waves
+            squares += waves.T * weights @ waves
+        return mean, squares - np.outer(mean, mean)
 
     def correlation(self, level: float) -> Estimate:
-        """The sample's coefficient, with a delta-method interval on Fisher's z scale.
-
-        The share of its variance that rounding hides is as uncertain as the posterior says.
-        """
+        """The sample's coefficient, with a standard error by the delta method."""
         from scipy.special import stdtrit
 
         check_level(level)
-        sample, size = self._sample, self.observations.size
-        value, steps = float(_fisher_lee(sample.moments)), 1e-9 * np.eye(len(sample.moments))
-        slopes = (_fisher_lee(sample.moments + steps) - _fisher_lee(sample.moments - steps)) / 2e-9
-        variance, hidden = (slopes @ part @ slopes for part in (sample.covariance, sample.hidden))
-        if size < _FEWEST_PAIRS or _spreads(sample.moments).min() < _LEAST_SPREAD:
+        (mean, covariance), size = self._moments, self.observations.size
+        along, across, *doubled = (mean**2).reshape(4, 2).sum(axis=1)
+        spreads = 1 - np.array(doubled)
+        places = min(len(np.unique(sites)) for sites in np.asarray(self.observations.members))
+        if places < 2 or spreads.min() < _LEAST_SPREAD:
+            return Estimate(0.0, -1.0, 1.0)
+        scale = np.sqrt(spreads.prod())
+        value = float(np.clip((along - across) / scale, -1, 1))
+        if size < _FEWEST_PAIRS:
             return Estimate(value, -1.0, 1.0)
-        hidden_share = hidden / max(variance, 1e-12)
-        variance = variance / (size - 3) + hidden_share * _fisher_lee(self.drawn.moments).var()
-        near = min(max(value, -_NEARLY_ONE), _NEARLY_ONE)
-        reach = stdtrit(size - 3, (1 + level) / 2) * np.sqrt(max(variance, 0)) / (1 - near**2)
-        lower, upper = np.tanh(np.arctanh(near) + np.array([-reach, reach]))
-        return Estimate(value, min(float(lower), value), max(float(upper), value))
+        slopes = mean * np.repeat([2 / scale, -2 / scale, *(value / spreads)], 2)
+        error = np.sqrt(max(slopes @ covariance @ slopes, 0) / (size - 3))
+        return _on_z_scale(value, error, float(stdtrit(size - 3, (1 + level) / 2)))
+
+    @cached_property
+    def _spread_out(self) -> tuple[Array, float]:
+        """The data's mass at the draws' nodes, and the log ratio's mean variance within a cell."""
+        masses, hidden = np.zeros(self.drawn.values[0].size), 0.0
+        for part in self._parts():
+            weights = part.counts / self.observations.size
+            for nodes, nearness in self.drawn.corners(part.points):
+                spread = weights[:, None] * part.shares * nearness
+                masses += np.bincount(nodes.ravel(), spread.ravel(), len(masses))
+            log_ratios = self.fitted.between(self.fitted.log_ratios, part.points)
+            hidden += weights @ (part.average(log_ratios**2) - part.average(log_ratios) ** 2)
+        return masses, hidden
 
     def mutual_information(self, level: float) -> Estimate:
-        """A draw's log ratio, averaged over the data, with that average's standard error.
+        """Each draw's own figure, corrected by how far the data exceed it.
 
-        A draw that fits badly can only understate it, so none counts for less than the median.
+        If a draw blurs a normal ridge, an excess d in the data's mean log ratio means that the
+        truth is higher by -log(1 - 2 d) / 2. Rounding may hide its share of that excess.
         """
-        masses = self._sample.masses
-        log_ratios = self.drawn.log_ratios.reshape(-1, len(masses))
-        means = log_ratios @ masses
-        variances = (log_ratios**2 @ masses - means**2).clip(0) / self.observations.size
-        value, rng = float(np.median(means)), np.random.default_rng(0)
-        centres, errors = (np.resize(x, _RESAMPLES) for x in (means.clip(value), variances**0.5))
-        draws = rng.normal(centres, errors)
-        return estimate(max(value, 0), draws.clip(0), level)
+        (masses, hidden), size = self._spread_out, self.observations.size
+        log_ratios, rng = self.drawn.log_ratios.reshape(-1, len(masses)), np.random.default_rng(0)
+        own = np.vecdot(log_ratios, self.drawn.masses.reshape(log_ratios.shape))
+        observed = log_ratios @ masses
+        variances = (log_ratios**2 @ masses - observed**2).clip(0)
+        # A draw that fits badly can only understate it, so none counts for less than the median.
+        centres = np.resize(observed.clip(np.median(observed)), _RESAMPLES)
+        draws = rng.normal(centres, np.resize(np.sqrt(variances / size), _RESAMPLES))
+        hidden_share = min(hidden / (np.median(variances) + 1e-12), 0.7) * rng.random(_RESAMPLES)
+        excess = (draws - np.median(own)).clip(0)
+        draws -= excess + np.log1p(-np.minimum(2 * excess / (1 - hidden_share), 0.99)) / 2
+        found = estimate(max(float(np.median(draws)), 0), draws.clip(0), level)
+        return found if size >= _FEWEST_PAIRS else attrs.evolve(found, lower=0.0)

@@ -122,7 +122,10 @@ class TorusFit(BaseFit):
         return Association(self.data.observations, Grid(*self.grid), Grid(*self._drawn_grids))
 
     def correlation(self, level: float = 0.95) -> Estimate:
-        """The circular correlation of Fisher and Lee (1983), which needs no mean direction."""
+        """The circular correlation of Fisher and Lee (1983), which needs no mean direction.
+
+        It is the sample's coefficient, corrected for rounding, with a confidence interval.
+        """
         return self._association.correlation(level)
 
     def mutual_information(self, level: float = 0.95) -> Estimate:
@@ -148,7 +151,9 @@ class TorusFit(BaseFit):
             "mutual_information": attrs.asdict(information),
             "modes": [attrs.asdict(mode) for mode in modes],
         }
-        report.add_number("Circular correlation", correlation)
+        report.add_number(
+            "Circular correlation", correlation, "of the sample; a confidence interval"
+        )
         report.add_number("Mutual information", information, "nats")
         for number, mode in enumerate(modes[:8], 1):
             remark = f"real with probability {mode.probability:.2f}; {mode.mass:.0%} of the mass"

@@ -120,7 +120,8 @@ def _fill_slopes(chain: Mixture, gradient: Gradient, index: int) -> None:
     for axis in range(state.axes):
         sites = (state.node_count[axis] - state.binned[axis]) * state.beads
         scores, kernel = gradient.scores if state.axes == 1 else work[axis, :sites], kernels[axis]
-        slopes[MASS_PART] = weight * dot(scores, kernel[_VALUE, :sites])
+        if axis == 0:
+            slopes[MASS_PART] = weight * dot(scores, kernel[_VALUE, :sites])
         slopes[LOCATION_PART + 2 * axis] = weight * dot(scores, kernel[_BY_CENTRE, :sites])
         by_row = weight * dot(scores, kernel[_BY_ROW, :sites])
         slopes[LEVEL_PART + 2 * axis] = by_row * _rows_per_level(chain, atom, axis)

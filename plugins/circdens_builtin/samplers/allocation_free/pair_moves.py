@@ -177,8 +177,8 @@ def split(state: Record) -> float:
     for axis in range(state.axes):
         gap_scale, contrast_scale = _split_scales(state, mass, axis)
         along = lean(state, whole) if axis else 0.0
-        gap = along * gaps[1] + gap_scale * math.sqrt(1 - along**2) * normal(state)
-        gaps, contrast = (gaps[1], gap), contrast_scale * normal(state)
+        gap = along * gaps[0] + gap_scale * math.sqrt(1 - along**2) * normal(state)
+        gaps, contrast = (gaps[0] if axis else gap, gap), contrast_scale * normal(state)
         width = _part(state, whole, first, second, axis, gap, contrast)
         if width == 0:
             return IMPOSSIBLE
@@ -203,7 +203,10 @@ def merge(state: Record) -> float:
         gap, width = _join(state, whole, first, second, axis)
         if abs(gap) >= _WIDEST_GAP:
             return IMPOSSIBLE
-        gaps, contrast = (gaps[1], gap), state.level[first, axis] - state.level[second, axis]
+        gaps, contrast = (
+            (gaps[0] if axis else gap, gap),
+            state.level[first, axis] - state.level[second, axis],
+        )
         log_ratio -= _log_axis_terms(state, state.mass[whole], axis, gap, contrast, width)
     if state.beads > 1:
         state.level[whole, TILT] = pair_covariance(state, first, second) / leverage(state, whole)

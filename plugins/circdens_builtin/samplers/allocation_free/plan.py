@@ -37,8 +37,9 @@ def plan_for_shared_degree(size: float) -> Plan:
         # The degree is what mixes slowest here.
         moves = [SHIFT, SPLIT, DEGREE] * 3 + [RESHAPE, TRADE, BIRTH, RENEW]
         return Plan(moves, cd.Pace(thin=3, patience=150))
+    pace = cd.Pace(thin=2, patience=100 if size < _LARGE_SAMPLE else 40)
     moves = [move for move in _ROUND if move != SHARPEN] + [FLY] * (size >= _LARGE_SAMPLE)
-    return Plan([*moves, DEGREE, RENEW], cd.Pace(thin=2, patience=40), powers_for(size))
+    return Plan([*moves, DEGREE, RENEW], pace, powers_for(size))
 
 
 def plan_for_own_degrees(size: float, axes: int, tilted: bool, roughness: float) -> Plan:

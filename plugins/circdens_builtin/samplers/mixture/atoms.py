@@ -110,7 +110,7 @@ def level_ceiling(state: Record, location: float, axis: int) -> float:
     return float(state.top_level[axis] - state.dip[axis] * min(16 * off_middle**2, 1.0))
 
 
-@portable
+@inlined
 def atom_ceiling(state: Record, atom: int, axis: int) -> float:
     """The highest level that suits all of a placed atom's beads."""
     location, spread = state.location[atom, axis], state.spread[atom, axis]

@@ -95,7 +95,7 @@ def _set_level_laws(state: Record, law: SharpnessLaw) -> None:
     for name in ("typical", "scale", "variety", "variety_spread"):
         state[name] = getattr(law, name)
     state["own_levels"] = state["axes"]
-    if state["axes"] > 1 and law.tilt:
+    if state["axes"] > 1 and law.tilt > 1e-9:
         state["own_levels"], state["beads"], state["typical"][TILT] = TILT + 1, BEADS, 0
         state["scale"][TILT] = state["variety"][TILT] = law.tilt / CORRELATION_PER_TILT
 
