@@ -56,9 +56,7 @@ def test_default_beats_every_peer(size, seeds):
     assert 0.9 <= coverage <= 0.99
 
 
-@pytest.mark.parametrize(
-    "size", [30, 100, pytest.param(1000, marks=pytest.mark.xfail(reason="it is about 3% worse"))]
-)
+@pytest.mark.parametrize("size", [30, 100, 1000])
 def test_unimodal_prior_on_skewed_unimodal_targets(size):
     targets = ("M6", "skew0.25", "skew0.5")
     ratios = {

@@ -14,9 +14,9 @@ from circdens_builtin.validators import between
 
 ARCS = 8
 LEFT, RIGHT = range(2)
-WEIGHT_SHAPE, UNIFORM_SHAPE = 0.4, 0.15
+WEIGHT_SHAPE, UNIFORM_SHAPE = 1.5, 0.15
 """The Dirichlet parameters of each arc's weight, and of the uniform density's."""
-SIDE_MEAN, SIDE_DEVIATION, REACH_DEVIATION = -0.4, 1.6, 0.9
+SIDE_MEAN, SIDE_DEVIATION, REACH_DEVIATION = -0.8, 2.2, 1.0
 DUST = 1e-9
 """A uniform share that keeps every density positive."""
 
