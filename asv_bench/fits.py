@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 import circdens as cd
-from circdens_builtin import DPM, NNTSAIC, Bayes, RunLength
+from circdens_builtin import DPM, NNTSAIC, Adaptive, Bayes, RunLength
 
 from .common import GRID, METHODS, baseline_seconds, quiet_fit, require_backend, ridge, timed
 from .targets import TARGETS, sample
@@ -116,11 +116,12 @@ class Batches:
 
 
 class Torus:
-    params: ClassVar = ["adaptive", "copula"]
+    params: ClassVar = ["adaptive", "upright", "copula"]
     param_names: ClassVar = ["prior"]
 
     def setup(self, prior):
-        quiet_fit(ridge(5), estimator=Bayes(prior=prior, run_length=RunLength(8)))
+        self.prior = Adaptive(tilt=0) if prior == "upright" else prior
+        quiet_fit(ridge(5), estimator=Bayes(prior=self.prior, run_length=RunLength(8)))
 
     def time_500_pairs(self, prior):
-        quiet_fit(ridge(500), prior=prior)
+        quiet_fit(ridge(500), prior=self.prior)

@@ -19,7 +19,7 @@ from circdens.compute.programs import Task, portable
 from circdens.densities.base import TorusDensities
 from circdens.densities.mixtures import CENTRE, MASS, MEAN_WEIGHT, ROW, Mixtures
 
-_ATOMS_IN_MEAN = 6000
+_ATOMS_IN_MEAN = 10_000
 _POINTS_PER_TASK = 1024
 
 
@@ -81,14 +81,18 @@ class TorusMixtures(TorusDensities, Mixtures):
         return np.asarray(grids + self.uniform_mass[:, None, None] / TAU**2)
 
     def mean(self) -> Any:
-        """One mixture of atoms from all the draws, thinned evenly by weight if they are many."""
+        """One mixture of atoms from all the draws, thinned evenly if they are many."""
         weights = self.atoms[:, MEAN_WEIGHT] / len(self)
         if len(weights) > _ATOMS_IN_MEAN:
             # In order of place, so that the thinning keeps each region's share.
             sectors = np.floor(self.atoms[:, CENTRE] * 4)
             order = np.lexsort([self.atoms[:, CENTRE + 2], sectors])
-            share = weights.sum() / _ATOMS_IN_MEAN
-            weights[order] = share * np.diff(np.round(weights[order].cumsum() / share), prepend=0)
+            # A sharp atom would show as a bump, so more of those are kept, each with less weight.
+            levels = self.table.levels[self.atoms[order][:, ROW::2].astype(np.int64)]
+            total, urgency = weights.sum(), np.exp(levels.sum(axis=1) / 4)
+            cumulative = (weights[order] * urgency).cumsum()
+            picks = np.diff(np.round(cumulative * (_ATOMS_IN_MEAN / cumulative[-1])), prepend=0)
+            weights[order] = picks / urgency * (total / (picks / urgency).sum())
         atoms = self.atoms[weights > 0]
         atoms[:, MASS] = atoms[:, MEAN_WEIGHT] = weights[weights > 0]
         return attrs.evolve(self, atoms=atoms, starts=np.array([0, len(atoms)]))

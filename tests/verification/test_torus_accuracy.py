@@ -7,7 +7,7 @@ from scipy.special import ive
 import circdens as cd
 from asv_bench.common import ridge
 from asv_bench.targets import sample
-from circdens_builtin import Bayes
+from circdens_builtin import Adaptive, Bayes
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::circdens.ConvergenceWarning")]
 
@@ -30,12 +30,13 @@ def best_kernel_estimate(train, test):
 
 @pytest.mark.parametrize("draw", [ridge, independent])
 def test_default_beats_the_kernel_estimate(draw):
-    gains = {"adaptive": [], "copula": []}
+    gains = {"adaptive": [], "upright": [], "copula": []}
     for seed in range(5):
         train, test = draw(500, seed), draw(2000, seed + 100)
         kernel = best_kernel_estimate(train, test)
         for prior, found in gains.items():
-            fit = cd.fit(train, estimator=Bayes(prior=prior, ess=100, r_hat=1.05), rng=0)
+            chosen = Adaptive(tilt=0) if prior == "upright" else prior
+            fit = cd.fit(train, estimator=Bayes(prior=chosen, ess=100, r_hat=1.05), rng=0)
             found.append(fit.logpdf(test).mean() - kernel)
     print(
         f"\n{draw.__name__}: gain in nats",
