@@ -1,6 +1,7 @@
 """Which moves make up a sweep, for each kind of prior and size of sample.
 
-The mixes were tuned on asv_bench/tuning_targets.py. Efficiency changes little around them.
+The mixes for the circle were tuned on asv_bench/tuning_targets.py.
+Efficiency changes little around them.
 """
 
 from typing import NamedTuple

@@ -15,12 +15,7 @@ from circdens_builtin.samplers.allocation_free.hyper_moves import (
     carry_levels,
     change_degree,
 )
-from circdens_builtin.samplers.allocation_free.pair_moves import (
-    merge,
-    reshape_pair,
-    split,
-    trade_mass,
-)
+from circdens_builtin.samplers.allocation_free.pair_moves import reshape_pair, trade_mass
 from circdens_builtin.samplers.allocation_free.plan import (
     BIRTH,
     DEGREE,
@@ -41,6 +36,7 @@ from circdens_builtin.samplers.allocation_free.proposal import (
     restore,
 )
 from circdens_builtin.samplers.allocation_free.renewal import renew_light_atoms
+from circdens_builtin.samplers.allocation_free.split_merge import merge, split
 from circdens_builtin.samplers.allocation_free.tempering import Replicas, exchange
 from circdens_builtin.samplers.mixture.atoms import evaluate_all
 from circdens_builtin.samplers.mixture.chain import Output, begin_draw, record_atom
