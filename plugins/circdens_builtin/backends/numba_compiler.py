@@ -30,7 +30,7 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 _COMPILING = threading.Lock()
-_NOTICE = "compiling for this machine; it takes up to half a minute, and happens once."
+_NOTICE = "compiling for this machine; it takes about half a minute, and happens once."
 _SECONDS_BEFORE_NOTICE = 2.5
 
 
