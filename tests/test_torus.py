@@ -107,6 +107,13 @@ def test_correlation_is_the_coefficient_of_fisher_and_lee():
     assert 0.2 < found.lower < 2 / 3 < found.upper < 0.9
 
 
+def test_mutual_information_of_a_thin_ridge():
+    rng = np.random.default_rng(0)
+    pairs = rng.uniform(0, 2 * np.pi, (500, 1)) + [0, 1] * rng.normal(0, 0.04, (500, 1))
+    found = quick_fit(pairs, wrap=True).mutual_information()
+    assert 3 < found.lower < np.log(2 * np.pi) - stats.norm(0, 0.04).entropy() < found.upper
+
+
 def test_rounding_does_not_weaken_the_correlation():
     first = np.random.default_rng(0).uniform(0, 360, 2000)
     pairs = np.column_stack([first, first + np.random.default_rng(1).normal(0, 29, 2000)]) % 360

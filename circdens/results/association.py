@@ -157,10 +157,10 @@ class Association:
         return masses, hidden
 
     def mutual_information(self, level: float) -> Estimate:
-        """Each draw's own figure, corrected by how far the data exceed it.
+        """The draws' log ratios, averaged over the data. The upper limit allows for blur.
 
-        If a draw blurs a normal ridge, an excess d in the data's mean log ratio means that the
-        truth is higher by -log(1 - 2 d) / 2. Rounding may hide its share of that excess.
+        If a draw blurs a normal ridge, that average exceeds the draw's own figure by some d, and
+        the truth exceeds that figure by -log(1 - 2 d) / 2. Rounding may hide its share of d.
         """
         (masses, hidden), size = self._spread_out, self.observations.size
         log_ratios, rng = self.drawn.log_ratios.reshape(-1, len(masses)), np.random.default_rng(0)
@@ -172,6 +172,9 @@ class Association:
         draws = rng.normal(centres, np.resize(np.sqrt(variances / size), _RESAMPLES))
         hidden_share = min(hidden / (np.median(variances) + 1e-12), 0.7) * rng.random(_RESAMPLES)
         excess = (draws - np.median(own)).clip(0)
-        draws -= excess + np.log1p(-np.minimum(2 * excess / (1 - hidden_share), 0.99)) / 2
-        found = estimate(max(float(np.median(draws)), 0), draws.clip(0), level)
-        return found if size >= _FEWEST_PAIRS else attrs.evolve(found, lower=0.0)
+        unblurred = (
+            draws - excess - np.log1p(-np.minimum(2 * excess / (1 - hidden_share), 0.99)) / 2
+        )
+        value = max(float(np.median(observed)), 0.0)
+        lower = estimate(value, draws.clip(0), level).lower if size >= _FEWEST_PAIRS else 0.0
+        return Estimate(value, lower, estimate(value, unblurred, level).upper)

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _ESTIMATE_NODES, _DRAW_NODES, _GRIDDED_DRAWS = 256, 96, 400
+_THIN_INFORMATION = 1.5
+"""Above this many nats a ridge is too thin for the usual grid, so fewer draws get a finer one."""
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -119,7 +121,10 @@ class TorusFit(BaseFit):
 
     @cached_property
     def _association(self) -> Association:
-        return Association(self.data.observations, Grid(*self.grid), Grid(*self._drawn_grids))
+        fitted, drawn = Grid(*self.grid), self._drawn_grids
+        if (fitted.masses * fitted.log_ratios).sum() > _THIN_INFORMATION:
+            drawn = self._gridded(cast(TorusDensities, some(self.drawn, 60)), 4 * _DRAW_NODES)
+        return Association(self.data.observations, fitted, Grid(*drawn))
 
     def correlation(self, level: float = 0.95) -> Estimate:
         """The circular correlation of Fisher and Lee (1983), which needs no mean direction.
