@@ -37,7 +37,7 @@ def test_slopes_match_finite_differences(data, tilt):
     prior = Adaptive(tilt=0.25 if tilt else 0)
     chain = AllocationFree().start(prior, DVP(), observations, backend, rng, 0.1).mixture
     state, gradient = chain.state, new_gradient(chain, 1)
-    state["level"][0], state["level_deviation"], state["dust"] = (1.1, 0.3, tilt), 2, 0
+    state["level"][0], state["level_deviation"], state["dust"] = (1.1, 1.1, tilt), 2, 0
 
     def log_posterior(field, index, step):
         found, masses = np.zeros(1), state["mass"].copy()

@@ -77,8 +77,8 @@ class _Part(NamedTuple):
     def waves(self) -> Array:
         """Real and imaginary parts at the pair's difference and sum, then at twice each angle.
 
-        Sheppard's correction undoes the rounding of the first two, however thin a ridge is. It
-        fails for the others on coarse cells, but the estimate knows the margins well.
+        Sheppard's correction undoes the rounding of the first two, even for a ridge that the fit
+        blurs. It fails for the others on coarse cells, but the estimate knows the margins well.
         """
         shrinkage = np.sinc(self.widths / TAU).prod(axis=1, keepdims=True)
         crossed = np.exp(1j * (self.centres @ [[1, 1], [-1, 1]])) / shrinkage

@@ -37,7 +37,7 @@ def shift_atom(state: Record) -> float:
 
 @portable
 def sharpen_atom(state: Record) -> float:
-    """A symmetric step in one of an atom's levels, so the ratio is the posterior's."""
+    """A symmetric step in an atom's sharpness or its tilt, so the ratio is the posterior's."""
     atom, which = revise(state, pick(state)[0]), below(state, state.own_levels)
     seen = guess_information(state, state.mass[atom]) / 2
     step = 2 / math.sqrt(seen + state.level_deviation[which] ** -2)

@@ -27,7 +27,11 @@ def pair_leverage(state: Record, first: int, second: int) -> float:
 
 @portable
 def pair_covariance(state: Record, first: int, second: int) -> float:
-    """Times their mass. The part due to their places counts only as far as the data can see it."""
+    """The pair's mass times its covariance: that within each atom, and that between them.
+
+    The second fades out for a pair that holds under about 30 observations, whose tilts answer to
+    the prior. The fading depends on the joint mass alone, which these moves keep.
+    """
     mass = state.mass[first] + state.mass[second]
     between = state.mass[first] * state.mass[second] / mass
     between *= separation(state, first, second, 0) * separation(state, first, second, 1)

@@ -59,7 +59,11 @@ def _gap(state: Record, first: int, second: int, axis: int) -> float:
 
 @portable
 def _log_tilt_terms(state: Record, whole: int, first: int, second: int) -> float:
-    """The same for the tilts, and what the whole's tilt changes in the second gap's density."""
+    """The tilts' Jacobian, a ratio of leverages, over the density of their proposed contrast.
+
+    `_log_axis_terms` takes the two gaps as independent. A split draws them with the whole atom's
+    correlation, so the second gap's density is exchanged here for its conditional one.
+    """
     leading, gap = _gap(state, first, second, 0), _gap(state, first, second, 1)
     contrast, along = state.level[first, TILT] - state.level[second, TILT], lean(state, whole)
     gap_scale, contrast_scale = _split_scales(state, state.mass[whole], TILT)
@@ -81,7 +85,11 @@ def _log_split_terms(state: Record, first: int, second: int, others_appeal: floa
 
 @portable
 def split(state: Record) -> float:
-    """One atom becomes two, with a normal balance, gap and contrast. The gaps follow its tilt."""
+    """One atom becomes two, with a normal balance, gap and contrast. The gaps follow its tilt.
+
+    The ratio is the Jacobian times the chance of picking the pair to merge, over the proposal's
+    density.
+    """
     whole, appeal = pick(state)
     first, second, mass = revise(state, whole), stage(state, whole), state.mass[whole]
     share_out(state, first, second, mass, _BALANCE_DEVIATION * normal(state))
