@@ -51,10 +51,11 @@ def test_other_estimators_are_widened_too(estimator):
     [
         (lambda seed: series(seed, 300), False),
         (cameras, True),
+        (cameras, False),
         (lambda seed: cameras(seed, (240, *[20] * 9)), True),
         (lambda seed: bursts(seed, 40), False),
     ],
-    ids=["series", "cameras", "one large camera", "bursts"],
+    ids=["series", "cameras", "unnamed cameras", "one large camera", "bursts"],
 )
 def test_the_mean_is_covered(make, declared):
     """Under 16 of 20 are covered one time in 390. Ignoring dependence covers under half."""
@@ -73,6 +74,12 @@ def test_stacked_groups_are_said_to_differ():
     fit = cd.fit(np.concatenate([rng.vonmises(mean, 3, 100) for mean in (0, 1.5, 3)]), rng=0)
     assert fit.data.effective_n == 300
     assert "3 groups" in fit.summary()
+
+
+def test_one_long_block_among_many_is_measured_as_one():
+    rows = cameras(0, (540, *[40] * 9), shared=0.6)
+    named, found = (rows.angles(declared).effective_n for declared in (True, False))
+    assert found < 2 * named < 30
 
 
 @given(st.integers(0, 999))

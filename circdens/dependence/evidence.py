@@ -4,112 +4,65 @@ Scores are shaped (stretch, feature), and would be independent standard normals 
 independent. Their cosine transform puts slow change into its first few terms.
 """
 
-import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from circdens.arrays import Array
+from circdens.arrays import Array, Integers
+from circdens.dependence.partition import Changes, Run, clear_cuts
 
 FEW_GROUPS = 6
 _FEATURES = np.array([2, 4, 8, 32])
 _FALSE_ALARMS = np.array([4e-4, 1e-4, 5e-5, 3e-5])
 """For each of some ten tests on so many features. Dependence is likeliest in the broadest."""
-_STILL_DIFFER = 1e-3
-_CLEAR_ECHO = 2.5  # standard errors; taking out the groups' means makes it rarer
-_CLEAR_CUT = 1.5
-"""The log-likelihood that each cut must gain, over the square of the number of groups.
-Many mild ones are a series."""
+_CLEAR_ECHO = 3.0  # standard errors
+_FEW, _MANY = range(2, FEW_GROUPS), range(FEW_GROUPS + 2, 25)
+_LOG_ODDS_OF_FEW = 0.5
+"""Just enough that a file of two to five groups is taken for many once in a hundred."""
 
 
-class Excess(NamedTuple):
-    is_clear: bool
-    log_ratio: float
-    """Of the likelihoods with that excess and without."""
-    features: int
+class Verdict(NamedTuple):
+    is_dependent: bool = False
+    groups: int = 0
+    """How many unlike groups there are, if there are only a few."""
+    blocks: Integers | None = None
+    """Each stretch's block, if the rows could be independent within many blocks."""
 
 
-def _log_ratio(squares: Array | float, terms: Array | int) -> Array:
-    excess = np.maximum(np.divide(squares, terms), 1)
-    return np.asarray(terms * (excess - 1 - np.log(excess)) / 2)
-
-
-def _slow_squares(scores: Array) -> tuple[Array, Array]:
-    """Sums of squares over ever more slow terms (rows) and features; and how many terms."""
+def _excess(scores: Array) -> int:
+    """How many of the broadest features show a clear excess in their slowest terms, or 0."""
     from scipy.fft import dct
+    from scipy.special import chdtrc
 
     squares = (dct(scores, axis=0, norm="ortho") ** 2).cumsum(axis=0).cumsum(axis=1)
-    lasts = np.unique(np.minimum(2 ** np.arange(2, 13), len(scores))) - 1
-    return squares[lasts], lasts[:, None]
+    lasts = np.unique(np.minimum(2 ** np.arange(2, 13), len(scores)))[:, None] - 1
+    broadest = np.minimum(_FEATURES, scores.shape[1])
+    squares, terms = squares[lasts, broadest - 1], lasts * broadest
+    if not (chdtrc(terms, squares) < _FALSE_ALARMS).any():
+        return 0
+    excess = np.maximum(squares / terms, 1)
+    return int(broadest[(terms * (excess - 1 - np.log(excess))).max(axis=0).argmax()])
 
 
-def _excess(scores: Array) -> Excess:
-    """The clearest excess in the slowest terms of the broadest features, for any number of each."""
-    from scipy.special import chdtrc
-
-    broadest, (squares, terms) = np.minimum(_FEATURES, scores.shape[1]), _slow_squares(scores)
-    squares, terms = squares[:, broadest - 1], terms * broadest
-    ratios = _log_ratio(squares, terms)
-    best = int(broadest[ratios.max(axis=0).argmax()])
-    return Excess(bool((chdtrc(terms, squares) < _FALSE_ALARMS).any()), float(ratios.max()), best)
+def _echoes(scores: Array) -> bool:
+    products = np.vecdot(scores[1:, :2], scores[:-1, :2])
+    return bool(products.sum() > _CLEAR_ECHO * np.sqrt(products @ products))
 
 
-def _differ_within(rest: Array, between: Array) -> bool:
-    """Whether the groups have parts that differ, above all in the way that the groups do."""
-    from scipy.special import chdtrc
-
-    along = rest @ np.linalg.svd(between)[2][:1].T
-    # Where the stretches are single rows, they show how much less a group varies than the whole.
-    squares, terms = _slow_squares(along / (min(along.std(), 1) + 1e-9 if len(rest) > 50 else 1))
-    freedom = np.maximum(terms - len(between) + 1, 1)
-    echoes = np.vecdot(rest[1:, :4], rest[:-1, :4])
-    is_serial = echoes.sum() > _CLEAR_ECHO * np.sqrt(echoes @ echoes)
-    is_slow = chdtrc(freedom, squares).min() < _STILL_DIFFER
-    return bool(is_serial or is_slow or _excess(rest).is_clear)
-
-
-def _best_cut(sums: Array, sizes: Array, start: int, stop: int) -> tuple[float, int]:
-    """The sum of squares that one cut explains, and its place. Sums and sizes are cumulative."""
-    if stop - start < 2:
-        return 0.0, start
-    total, size = sums[stop] - sums[start], sizes[stop] - sizes[start]
-    before = (sizes[start + 1 : stop] - sizes[start]) / size
-    gaps = sums[start + 1 : stop] - sums[start] - before[:, None] * total
-    gains = (gaps**2).sum(axis=1) / (size * before * (1 - before) + 1e-300)
-    return float(gains.max()), start + 1 + int(gains.argmax())
-
-
-def _groups(scores: Array, sizes: Array, excess: Excess) -> int:
-    """The fewest groups that leave the rows independent and explain them best, or 0."""
-    roots = np.sqrt(sizes)[:, None]
-    running = np.pad(
-        (scores * roots)[:, : max(excess.features, 8)].cumsum(axis=0), [(1, 0), (0, 0)]
-    )
-    reach, cuts = np.append(0, sizes.cumsum()), [0, len(sizes)]
-    for count in range(2, min(FEW_GROUPS, len(sizes)) + 1):
-        cuts.append(max(_best_cut(running, reach, *span) for span in pairwise(cuts))[1])
-        cuts.sort()
-        for _ in range(2):
-            for inner in range(1, count):
-                cuts[inner] = _best_cut(running, reach, cuts[inner - 1], cuts[inner + 1])[1]
-        totals, shares = (np.add.reduceat(part, cuts[:-1]) for part in (scores * roots, roots**2))
-        rest = scores - np.repeat(totals / shares, np.diff(cuts), axis=0) * roots
-        between = totals / np.sqrt(shares)
-        explained = (between[:, : excess.features] ** 2).sum()
-        gain = _log_ratio(explained, (count - 1) * excess.features)
-        is_best = gain - (count - 1) * math.log(len(sizes)) / 3 > excess.log_ratio
-        is_plain = (is_best and gain > _CLEAR_CUT * (count - 1) * count**2) or len(
-            sizes
-        ) <= FEW_GROUPS
-        if is_plain and not _differ_within(rest, between):
-            return count
-    return 0
-
-
-def judge(scores: Array, sizes: Array) -> tuple[bool, int]:
-    """Whether the stretches are dependent; and if they are only a few unlike groups, how many."""
-    if len(scores) < 2 or not scores.size or not (excess := _excess(scores)).is_clear:
-        return False, 0
-    groups = _groups(scores, sizes, excess)
-    return not groups, groups
+def judge(seen: Array, expected: Array, values: Array) -> Verdict:
+    """From each stretch's counts in cells, what is expected there, and the features on them."""
+    scores = (seen - expected) @ values / np.sqrt(expected.sum(axis=1, keepdims=True))
+    if len(scores) < 2 or not scores.size or not (features := _excess(scores)):
+        return Verdict()
+    run = Run.of(seen, expected, values)
+    features = min(max(features, 4), run.values.shape[1])
+    cuts = clear_cuts(run, features)
+    if len(scores) <= FEW_GROUPS:
+        return Verdict(groups=len(cuts) - 1)
+    if _echoes(within := run.within(cuts)):
+        return Verdict(True)
+    changes = Changes(run, cuts, features)
+    (few, groups), (many, blocks) = changes.evidence(_FEW, 2), changes.evidence(_MANY, 0)
+    if len(cuts) - 1 <= FEW_GROUPS and few + _LOG_ODDS_OF_FEW > many and not _excess(within):
+        return Verdict(groups=max(len(groups), len(cuts)) - 1)
+    return Verdict(True, blocks=np.arange(len(blocks) - 1).repeat(np.diff(blocks)))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from circdens.arrays import TAU, Array, Integers
 from circdens.dependence import bursts, order
 from circdens.dependence.effects import effects
-from circdens.dependence.evidence import FEW_GROUPS, judge
+from circdens.dependence.evidence import FEW_GROUPS, Verdict, judge
 from circdens.dependence.features import Features, features
 from circdens.dependence.record import Dependence
 from circdens.errors import InputError
@@ -129,11 +129,11 @@ def _merged(stretch: Integers) -> Integers:
     return np.asarray(np.arange(_MOST_STRETCHES, dtype=np.int32).repeat(lengths)[stretch])
 
 
-def stretch_sums(
+def _counted(
     found: Features, amounts: Array, stretch: Integers, exposure: Array | None
 ) -> tuple[Array, Array]:
-    """Each stretch's sums of the features, beyond what is expected of it, and its size."""
-    cells, stretch = len(found.values), _merged(stretch)
+    """Each stretch's amount in each cell, and what is expected there."""
+    cells = len(found.values)
     places = stretch * cells + found.cell
 
     def table(values: Array) -> Array:
@@ -141,18 +141,31 @@ def stretch_sums(
 
     seen = table(amounts)
     watched = seen.sum(axis=1, keepdims=True) if exposure is None else table(exposure)
-    expected = watched / (watched.sum(axis=0) + 1e-300) * seen.sum(axis=0)
+    return seen, watched / (watched.sum(axis=0) + 1e-300) * seen.sum(axis=0)
+
+
+def stretch_sums(
+    found: Features, amounts: Array, stretch: Integers, exposure: Array | None
+) -> tuple[Array, Array]:
+    """Each stretch's sums of the features, beyond what is expected of it, and its size."""
+    seen, expected = _counted(found, amounts, _merged(stretch), exposure)
     sizes = expected.sum(axis=1)
     return ((seen - expected) @ found.values)[sizes > 0], sizes[sizes > 0]
 
 
-def _judged(rows: Rows, stretch: Integers) -> tuple[bool, int]:
+def _judged(rows: Rows, stretch: Integers) -> Verdict:
+    """Any blocks are given for each row."""
     # A row is one draw of its value, unless it makes a table of counts with others.
     draws = rows.counts
     if not 1 == draws.min() == draws.max():
         draws = np.where(np.bincount(stretch)[stretch] > 1, draws, draws > 0)
-    sums, sizes = stretch_sums(features(rows.radians, draws), draws, stretch, rows.exposure)
-    return judge(sums / np.sqrt(sizes)[:, None], sizes)
+    found, stretch = features(rows.radians, draws), _merged(stretch)
+    seen, expected = _counted(found, draws, stretch, rows.exposure)
+    used = expected.any(axis=1)
+    verdict = judge(seen[used], expected[used], found.values)
+    if verdict.blocks is None:
+        return verdict
+    return verdict._replace(blocks=verdict.blocks[(used.cumsum() - 1).clip(0)][stretch])
 
 
 def _measured(rows: Rows, stretch: Integers) -> tuple[float, Dependence]:
@@ -180,16 +193,18 @@ def _between_stretches(rows: Rows) -> tuple[float, Dependence]:
     if rows.blocks is not None:
         return _measured(rows, rows.blocks)
     cycles = None if rows.cycles is None else np.unique(rows.cycles, return_inverse=True)[1]
-    candidates, groups = [], 0
-    for pattern, stretch in (("cycles", cycles), ("series", _in_file_order(rows))):
-        if stretch is not None:
-            is_dependent, unlike = _judged(rows, stretch)
-            groups = unlike if pattern == "series" else groups
-            if is_dependent:
-                finest, rest = _measured(rows, stretch)
-                candidates.append((finest, attrs.evolve(rest, pattern=pattern)))
-    none = (1.0, Dependence(groups=groups))
-    return max(candidates, key=lambda c: c[0] * c[1].effect, default=none)
+    ways, groups = list[tuple[str, Integers]](), 0
+    if cycles is not None and _judged(rows, cycles).is_dependent:
+        ways.append(("cycles", cycles))
+    if (stretch := _in_file_order(rows)) is not None:
+        is_dependent, groups, blocks = _judged(rows, stretch)
+        # One long block among short ones shows its weight only if it is measured as one.
+        ways += [("series", way) for way in (stretch, blocks) if is_dependent and way is not None]
+    measures = [(*_measured(rows, stretch), pattern) for pattern, stretch in ways]
+    finest, rest, pattern = max(
+        measures, key=lambda m: m[0] * m[1].effect, default=(1.0, Dependence(groups=groups), "")
+    )
+    return finest, attrs.evolve(rest, pattern=pattern)
 
 
 def stretches(rows: Rows, found: Dependence) -> Integers | None:

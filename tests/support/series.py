@@ -75,6 +75,12 @@ def _stacked(seed, arrange=np.array):
     return np.concatenate([arrange(_mixed(9 * seed + i, size)) for i, size in enumerate(sizes)])
 
 
+def _mildly_unlike(seed):
+    rng, step = np.random.default_rng(seed), (0.4, 0.8, 1.5, 2.5)[seed % 4]
+    sizes = rng.choice([40, 100, 400], 2 + seed % 3)
+    return rng.vonmises(step * rng.permutation(len(sizes)).repeat(sizes), 3)
+
+
 INDEPENDENT = {
     "in no order": lambda s: cd.Angles(_mixed(s)),
     "rounded": lambda s: cd.Angles(np.round(_mixed(s) / TAU * 16) % 16, 16),
@@ -96,5 +102,6 @@ INDEPENDENT = {
         (_poisson_stamps(s) - START).astype(float) / 3.6e6 % 24, 24
     ),
     "stacked groups": lambda s: cd.Angles(_stacked(s)),
+    "stacked groups of one shape": lambda s: cd.Angles(_mildly_unlike(s) % TAU),
     "stacked, sorted groups": lambda s: cd.Angles(_stacked(s, np.sort)),
 }

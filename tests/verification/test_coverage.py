@@ -59,7 +59,7 @@ def test_false_alarms(kind):
     samples = [INDEPENDENT[kind](seed) for seed in range(1000, 2000)]
     rate = np.mean([angles.effective_n < 0.9 * angles.n for angles in samples])
     print(f"\n{kind}: {rate:.1%} lose over a tenth")
-    assert rate <= (0.04 if kind == "stacked groups" else 0.015)
+    assert rate <= 0.01 + 1.6 * np.sqrt(0.01 * 0.99 / len(samples))
 
 
 def dependent_scores(samples):
@@ -81,28 +81,30 @@ def dependent_scores(samples):
 DEPENDENT = {
     "a series of 2,400": series,
     "12 cameras of 60": cameras,
+    "15 cameras of unlike sizes": lambda seed: cameras(
+        seed, np.ceil(np.random.default_rng([seed, 1]).lognormal(3.7, 1, 15)).astype(int)
+    ),
     "10 cameras, one with 60%": lambda seed: cameras(seed, (540, *[40] * 9)),
     "80 bursts": bursts,
 }
 
 
+@pytest.mark.parametrize("declared", [False, True])
 @pytest.mark.parametrize("kind", DEPENDENT)
-def test_dependent_rows(kind):
+def test_dependent_rows(kind, declared, request):
+    if "60%" in kind and not declared:
+        request.applymarker(pytest.mark.xfail(reason="half of these look like a few groups"))
     samples = [DEPENDENT[kind](seed) for seed in range(1000, 1200)]
     if "bursts" in kind:
-        plain = [rows.values[np.unique(rows.labels, return_index=True)[1]] for rows in samples]
+        rows = [rows.values[np.unique(rows.labels, return_index=True)[1]] for rows in samples]
     else:
-        plain = [rows.angles(dependence="none") for rows in samples]
-    found = {"plain": dependent_scores(plain)}
-    for name, declared in [("found", False), ("declared", True)]:
-        found[name] = dependent_scores([rows.angles(declared) for rows in samples])
-        assert found[name]["kl"] <= (1.5 if "bursts" in kind else 1.05) * found["plain"]["kl"]
-    for name, scores in found.items():
+        rows = [rows.angles(dependence="none") for rows in samples]
+    plain, found = dependent_scores(rows), dependent_scores([s.angles(declared) for s in samples])
+    for name, scores in [("plain", plain), ("declared" if declared else "found", found)]:
         print(f"\n{kind}, {name}:", {answer: f"{value:.3g}" for answer, value in scores.items()})
-    # Unnamed cameras can pass for a few groups in one file, which are left as they are.
-    for name in ["declared"] if "cameras" in kind else ["declared", "found"]:
-        coverage = [found[name][answer] for answer in ("mean", "length", "arc", "band")]
-        assert min(coverage) >= 0.93 - allowance(200)
+    assert found["kl"] <= (1.5 if "bursts" in kind else 1.05) * plain["kl"]
+    coverage = [found[answer] for answer in ("mean", "length", "arc", "band")]
+    assert min(coverage) >= 0.93 - allowance(200)
 
 
 def test_reported_ess_agrees_with_the_spread_between_runs():
