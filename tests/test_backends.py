@@ -38,7 +38,7 @@ def test_gpu_kernels_follow_it_in_the_simulator():
         "for case in sys.argv[1:]:\n"
         "    np.testing.assert_allclose(outcome(case, Simulated()), outcome(case, 'numpy'), 1e-4)"
     )
-    cases = ["adaptive", "torus", "slice", "collapsed", "rjmcmc", "unimodal", "nnts-aic"]
+    cases = ["adaptive", "torus", "slice", "collapsed", "rjmcmc", "unimodal"]
     environment = os.environ | {
         "NUMBA_ENABLE_CUDASIM": "1",
         "PYTHONPATH": str(Path(__file__).parents[1]),

@@ -130,7 +130,12 @@ def test_nodes_share_each_mass_among_the_bins():
 
 @pytest.mark.parametrize(
     "options",
-    [{"prior": "log-gaussian"}, {"prior": "skewed-peak"}, {"estimator": "kde"}],
+    [
+        {"prior": "log-gaussian"},
+        {"prior": "skewed-peak"},
+        {"estimator": "kde"},
+        {"estimator": "nnts-aic"},
+    ],
     ids=lambda options: next(iter(options.values())),
 )
 def test_a_batch_stays_on_the_backends_device(options):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from circdens.arrays import Array
-from circdens.compute.kernels import accumulate, dot, fill
+from circdens.compute.kernels import dot
 from circdens.compute.programs import array_form, portable
 
 
@@ -74,31 +74,3 @@ def solve_transposed(vector: Array, factor: Array, size: int) -> None:
 @array_form(solve_transposed)
 def _solve_transposed(vector: Array, factor: Array, size: int) -> None:
     vector[:size] = np.linalg.solve(factor[:size, :size].T, vector[:size])
-
-
-@portable
-def matrix_product(out: Array, first: Array, second: Array) -> None:
-    """The whole of first @ second."""
-    for i in range(len(out)):
-        fill(out[i], 0.0)
-        for k in range(len(second)):
-            accumulate(out[i], first[i, k], second[k])
-
-
-@array_form(matrix_product)
-def _matrix_product(out: Array, first: Array, second: Array) -> None:
-    np.matmul(first, second, out=out)
-
-
-@portable
-def transposed_product(out: Array, first: Array, second: Array) -> None:
-    """The whole of first.T @ second."""
-    for i in range(len(out)):
-        fill(out[i], 0.0)
-        for k in range(len(second)):
-            accumulate(out[i], first[k, i], second[k])
-
-
-@array_form(transposed_product)
-def _transposed_product(out: Array, first: Array, second: Array) -> None:
-    np.matmul(first.T, second, out=out)

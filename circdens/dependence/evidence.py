@@ -17,7 +17,7 @@ _FALSE_ALARMS = np.array([4e-4, 1e-4, 5e-5, 3e-5])
 """For each of some ten tests on so many features. Dependence is likeliest in the broadest."""
 _CLEAR_ECHO = 3.0  # standard errors
 _FEW, _MANY = range(2, FEW_GROUPS), range(FEW_GROUPS + 2, 25)
-_LOG_ODDS_OF_FEW = 0.5
+_LOG_ODDS_OF_FEW = 1.0
 """Just enough that a file of two to five groups is taken for many once in a hundred."""
 
 

@@ -19,13 +19,13 @@ def resampled_counts(counts: Array, stray: Array, resamples: int, seed: int) -> 
     return np.random.default_rng(seed).multinomial(size, pool / pool.sum(), resamples) * 1.0
 
 
-def resampled(observations: cd.Observations, resamples: int, seed: int) -> list[cd.Observations]:
-    """Samples on the same sites, and on some more for the stray if the sites are points."""
+def resampled(
+    observations: cd.Observations, resamples: int, seed: int
+) -> tuple[cd.Observations, Array]:
+    """The sample, with more sites for the stray if they are points; and rows of counts on them."""
     sites, counts, stray = observations.sites, observations.counts, observations.sites.uniform
     if not sites.binned:
         sites = attrs.evolve(sites, nodes=np.append(sites.nodes, circle_grid(_STRAY_POINTS)))
         stray = np.append(np.zeros(len(counts)), np.full(_STRAY_POINTS, 1 / _STRAY_POINTS))
         counts = np.pad(counts, (0, _STRAY_POINTS))
-    return [
-        cd.Observations((sites,), row) for row in resampled_counts(counts, stray, resamples, seed)
-    ]
+    return cd.Observations((sites,), counts), resampled_counts(counts, stray, resamples, seed)

@@ -1,6 +1,7 @@
 """The paper's nAIC and nBIC: maximum likelihood, with the degree chosen by a criterion."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -8,13 +9,14 @@ import attrs
 import numpy as np
 
 import circdens as cd
-from circdens.kit import TAU, Array, compressed, ready
+from circdens.kit import TAU, Array, Progress, compressed, ready, silent, to_numpy
 from circdens_builtin.estimators.bootstrap import resampled
-from circdens_builtin.nnts.moments import MAX_DEGREE, as_densities
-from circdens_builtin.nnts.newton import Problem, solve
+from circdens_builtin.nnts.moments import MAX_DEGREE, as_densities, features
+from circdens_builtin.nnts.newton import Maxima, Samples, maximise
 from circdens_builtin.validators import between
 
-_MOST_FEATURE_VALUES = 30_000_000
+_MOST_FEATURE_VALUES, _CELLS, _FEW_SITES = 30_000_000, 1024, 400
+_NUDGE = 1e-3
 _DEGREE = between(0, MAX_DEGREE, whole=True)
 
 
@@ -39,47 +41,112 @@ class NNTSAIC(cd.Estimator):
     def estimate(
         self, observations: cd.Observations, backend: cd.Backend, rng: np.random.Generator
     ) -> cd.Result:
-        is_huge = len(observations.counts) * (2 * self._top + 1) > _MOST_FEATURE_VALUES
-        (problem,) = solve(
-            [compressed(observations) if is_huge else observations], self._top, backend.host
-        )
+        return self.estimate_many([(observations, rng)], backend, silent)[0]
+
+    def estimate_many(
+        self,
+        problems: Sequence[tuple[cd.Observations, np.random.Generator]],
+        backend: cd.Backend,
+        progress: Progress,
+    ) -> list[cd.Result]:
+        """Samples of like size are fitted together, each at every degree."""
+        sizes, results = [len(own.counts) for own, _ in problems], dict[int, cd.Result]()
+        batches = [[number] for number, size in enumerate(sizes) if size > _FEW_SITES]
+        few = sorted(set(range(len(sizes))).difference(*batches), key=sizes.__getitem__)
+        batches += [
+            few[i : i + backend.array_batch] for i in range(0, len(few), backend.array_batch)
+        ]
+
+        def fit(numbers: list[int]) -> None:
+            found = self._maxima([problems[number][0] for number in numbers], backend)
+            for number, best in zip(numbers, found, strict=True):
+                results[number] = self._result(*problems[number], best, backend)
+            progress(len(results) / len(problems))
+
+        backend.map(fit, batches)
+        return [results[number] for number in range(len(problems))]
+
+    def _result(
+        self,
+        observations: cd.Observations,
+        rng: np.random.Generator,
+        best: Maxima,
+        backend: cd.Backend,
+    ) -> cd.Result:
         sites, size = observations.sites, observations.size
         of_uniform = (
             observations.counts @ np.log(sites.uniform) if sites.binned else -size * math.log(TAU)
         )
-        criteria = _criteria(problem.best_log_ratio + of_uniform, size)
-        degree = self._chosen(criteria)
+        criteria = _criteria(best.log_ratios + of_uniform, size)
+        degree = int(self._chosen(criteria))
         how = "fixed" if self.degree is not None else f"by {self.criterion.upper()}"
         unproved = ("The maximum could not be certified as the global one.",)
         return cd.Result(
-            density=ready(as_densities(problem.best_moments[degree, : 2 * degree + 1])),
-            draws=partial(self._bootstrap, observations, backend, int(rng.integers(2**63))),
+            density=ready(as_densities(best.moments[degree, : 2 * degree + 1])),
+            draws=partial(self._bootstrap, observations, best, backend, int(rng.integers(2**63))),
             method=f"NNTS maximum likelihood, degree {degree} ({how})",
             interval="bootstrap",
             details={
                 "degree": degree,
                 "log_likelihood": float(criteria["log_likelihood"][degree]),
-                "optimality_gap": min(float(problem.gap.max()), 1e308),
+                "optimality_gap": min(float(best.gaps.max()), 1e308),
                 "criteria": {name: column.tolist() for name, column in criteria.items()},
             },
-            warnings=() if np.isfinite(problem.gap).all() else unproved,
+            warnings=() if np.isfinite(best.gaps).all() else unproved,
         )
 
-    def _chosen(self, criteria: dict[str, Array]) -> int:
-        return int(criteria[self.criterion].argmin()) if self.degree is None else self.degree
+    def _samples(self, batch: list[cd.Observations], backend: cd.Backend) -> Samples:
+        """Short samples are padded with sites that have no count."""
+        width = max(len(own.counts) for own in batch)
+        rows, counts = (
+            np.zeros((len(batch), 2 * self._top + 1, width)),
+            np.zeros((len(batch), width)),
+        )
+        rows[:, 0] = 1
+        for number, own in enumerate(batch):
+            rows[number, :, : len(own.counts)] = features(own, self._top)
+            counts[number, : len(own.counts)] = own.counts
+        parts = map(backend.asarray, (rows, counts))
+        if len(batch) == 1:
+            return Samples._make(parts)
+        return Samples._make(cd.namespace(p).repeat(p, self._top + 1, axis=0) for p in parts)
+
+    def _maxima(self, batch: list[cd.Observations], backend: cd.Backend) -> list[Maxima]:
+        """A sample of many sites, which comes alone, is first fitted in fewer cells."""
+        sites = len(batch[0].counts)
+        coarse = [batch[0].in_cells(_CELLS)] if sites > 2 * _CELLS else batch
+        starts = np.vstack([_starts(own, self._top) for own in coarse])
+        best = maximise(rough := self._samples(coarse, backend), backend.asarray(starts))
+        if coarse is not batch:
+            is_huge = sites * (2 * self._top + 1) > _MOST_FEATURE_VALUES
+            exact = [batch[0].in_cells(64 * _CELLS)] if is_huge else batch
+            best = maximise(self._samples(exact, backend), best.points, rough)
+        each = (np.split(to_numpy(part), len(batch)) for part in best)
+        return list(map(Maxima._make, zip(*each, strict=True)))
+
+    def _chosen(self, criteria: dict[str, Array]) -> Array:
+        best = criteria[self.criterion].argmin(axis=-1)
+        return np.asarray(best if self.degree is None else 0 * best + self.degree)
 
     def _bootstrap(
-        self, observations: cd.Observations, backend: cd.Backend, seed: int
+        self, observations: cd.Observations, best: Maxima, backend: cd.Backend, seed: int
     ) -> cd.Densities:
-        def best(problem: Problem) -> Array:
-            degree = self._chosen(_criteria(problem.best_log_ratio, observations.size))
-            return np.asarray(problem.best_moments[degree])
+        """Every resample starts from the sample's own maximum, lifted clear of zero."""
+        widened, counts = resampled(compressed(observations), self.resamples, seed)
+        rows, on_device = features(widened, self._top), backend.asarray(counts)
+        log_ratios = np.zeros((len(counts), self._top + 1))
+        moments = np.zeros((*log_ratios.shape, len(rows)))
 
-        samples = resampled(compressed(observations), self.resamples, seed)
-        batches = (samples[at : at + 500] for at in range(0, len(samples), 500))
-        return as_densities(
-            np.array([best(p) for batch in batches for p in solve(batch, self._top, backend)])
-        )
+        def fit(degree: int) -> None:
+            start = best.points[degree, : 2 * degree + 2] * 0.9 ** np.arange(degree + 1).repeat(2)
+            samples = Samples(backend.asarray(rows[None, : 2 * degree + 1]), on_device)
+            found = maximise(samples, backend.asarray(np.tile(start + _NUDGE, (len(counts), 1))))
+            log_ratios[:, degree] = to_numpy(found.log_ratios)
+            moments[:, degree, : 2 * degree + 1] = to_numpy(found.moments)
+
+        backend.map(fit, range(self._top, 0, -1) if self.degree is None else [self.degree])
+        degrees = self._chosen(_criteria(log_ratios, observations.size))
+        return as_densities(moments[np.arange(len(counts)), degrees])
 
 
 @attrs.frozen(kw_only=True)
@@ -89,8 +156,25 @@ class NNTSBIC(NNTSAIC):
     criterion: ClassVar[str] = "bic"
 
 
+def _starts(sample: cd.Observations, top: int) -> Array:
+    """For each degree, the root of a density that has the sample's moments, tapered.
+
+    Its roots lie off the circle, where no observation can be cut off by a zero.
+    """
+    raw = features(sample, top) @ sample.counts / sample.size
+    moments = np.append(1, (raw[1::2] - 1j * raw[2::2]) / 2)
+    orders = np.arange(len(moments))
+    tapers = (1 - orders / (orders[:, None] + 1.0)).clip(0) ** 0.7
+    nodes = 8 * len(orders)
+    heights = np.fft.irfft(moments * tapers, nodes) * nodes
+    cepstrum = np.fft.rfft(np.log(heights.clip(0.05)))[:, : len(orders)] / nodes
+    cepstrum[:, 0] /= 2
+    roots = np.fft.fft(np.exp(np.fft.ifft(cepstrum, nodes) * nodes))[:, : len(orders)] / nodes
+    return np.asarray(np.tril(roots + _NUDGE).view(np.float64))
+
+
 def _criteria(log_likelihood: Array, size: float) -> dict[str, Array]:
-    degrees = np.arange(len(log_likelihood))
+    degrees = np.arange(log_likelihood.shape[-1])
     return {
         "degree": degrees,
         "log_likelihood": log_likelihood,

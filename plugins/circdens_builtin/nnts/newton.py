@@ -1,204 +1,150 @@
-"""Maximise the NNTS likelihood at each degree, and prove that the maximum is the global one.
+"""Maximise NNTS likelihoods in batches on the array API, and prove that each maximum is global.
 
 The objective is the log-likelihood less N |c|^2, whose maximum has |c| = 1. The log-likelihood is
 concave in the density, and its gradient there is a Toeplitz matrix T acting on c. If the slack
 N - T, plus some epsilon, is positive definite, no density of this degree is better by more than
 epsilon. Damped Newton steps go on until that holds.
+
+A point is the real and imaginary parts of each coefficient in turn.
 """
 
-import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 import circdens as cd
-from circdens.compute import Task, portable
-from circdens.compute.kernels import divide, dot, fill, log_likelihood, multiply
-from circdens.compute.linear_algebra import cholesky, gram, solve_lower, solve_transposed
-from circdens.kit import Array, Complex
-from circdens_builtin.nnts.moments import features, fill_density, fill_moments, normalise
+from circdens.kit import AnyArray, Array, like, times, total
 
-_BLOCK = 1024
-"""Sites are taken this many at a time, so that their features stay in the processor's cache."""
-_MAX_STEPS = 2000
+_MOST_STEPS = 1000
+_FLOOR = 1e-13  # keeps the density positive where it touches zero
+_STALLED = 1e-3  # of the tolerance
+_MOST_PRODUCTS = 2**22
 
 
-class Problem(NamedTuple):
-    """The data, the answers for each degree, and working space."""
+class Samples(NamedTuple):
+    """Each array has a row for each start, or one row that serves them all."""
 
-    features: Array  # (block, feature, site)
-    counts: Array  # (block, site)
-    root_counts: Array
-    best_moments: Array
-    best_log_ratio: Array  # the log-likelihood, less the uniform density's
-    gap: Array  # a bound on the shortfall from the global maximum; inf if none was proved
-    coefficients: Complex  # (current or trial, k)
-    moments: Array
-    site_work: Array
-    whitened: Array
-    gradient: Array  # in the moments
-    squares: Array  # see the names below
-    step: Array
+    features: AnyArray  # (start, feature, site)
+    counts: AnyArray  # (start, site)
+
+    def only(self, chosen: AnyArray) -> "Samples":
+        return Samples._make(part if part.shape[0] == 1 else part[chosen] for part in self)
 
 
-_CURVATURE, _PART, _JACOBIAN, _SLACK, _HESSIAN, _FACTOR = range(6)
+class Maxima(NamedTuple):
+    points: AnyArray
+    moments: AnyArray
+    log_ratios: AnyArray
+    """The log-likelihood, less the uniform density's."""
+    gaps: AnyArray
+    """A bound on the shortfall from the global maximum; inf if none was proved."""
 
 
-def new_problem(observations: cd.Observations, degree: int) -> Problem:
-    sites, size = len(observations.counts), 2 * degree + 2
-    blocks = -(-sites // _BLOCK)
-    width = -(-sites // blocks)
-    # Padding repeats the last site, with no count.
-    rows = np.empty((blocks, size - 1, width))
-    source = features(observations, degree)
-    rows[:-1] = (
-        source[:, : (blocks - 1) * width].reshape(size - 1, blocks - 1, width).swapaxes(0, 1)
-    )
-    rows[-1] = source.take(range((blocks - 1) * width, blocks * width), axis=1, mode="clip")
-    counts = np.append(observations.counts, np.zeros(blocks * width - sites)).reshape(blocks, width)
-    return Problem(
-        rows,
-        counts,
-        np.sqrt(counts),
-        best_moments=np.zeros((degree + 1, size - 1)),
-        best_log_ratio=np.zeros(degree + 1),
-        gap=np.zeros(degree + 1),
-        coefficients=np.zeros((2, degree + 1), np.complex128),
-        moments=np.zeros(size - 1),
-        site_work=np.empty((2, width)),
-        whitened=np.empty((size - 1, width)),
-        gradient=np.empty(size - 1),
-        squares=np.zeros((6, size, size)),
-        step=np.empty(size),
-    )
+@cache
+def _forms(degree: int) -> Array:
+    """Each moment, in the order of the features, is a quadratic form in the point."""
+    forms = [np.eye(2 * degree + 2)]
+    for order in range(1, degree + 1):
+        for parts in (np.eye(2), np.array([[0, -1], [1, 0]])):
+            form = np.kron(np.eye(degree + 1, k=order), parts)
+            forms.append((form + form.T) / 2)
+    return np.array(forms)
 
 
-@portable
-def _evaluate(problem: Problem, coefficients: Complex, degree: int) -> float:
-    """The log-likelihood ratio. Its gradient and curvature in the moments are left behind."""
-    count, density, weights = 2 * degree + 1, problem.site_work[0], problem.site_work[1]
-    curvature, part, total = problem.squares[_CURVATURE], problem.squares[_PART], 0.0
-    fill_moments(problem.moments, coefficients, degree)
-    fill(problem.gradient, 0.0)
-    for row in range(count):
-        fill(curvature[row], 0.0)
-    for block in range(len(problem.counts)):
-        rows, roots = problem.features[block], problem.root_counts[block]
-        problem.moments[0] = 1 + 1e-14  # keeps the density positive where it touches zero
-        fill_density(density, rows, problem.moments, degree)
-        total += log_likelihood(density, problem.counts[block])
-        divide(weights, roots, density)
-        for row in range(count):
-            multiply(problem.whitened[row], rows[row], weights)
-            problem.gradient[row] += dot(problem.whitened[row], roots)
-        gram(part, problem.whitened, count)
-        for row in range(count):
-            for column in range(row + 1):
-                curvature[row, column] = curvature[column, row] = (
-                    curvature[row, column] + part[row, column]
-                )
-    return total
+def _through(rows: AnyArray, matrices: AnyArray) -> AnyArray:
+    if matrices.shape[0] == 1:
+        return rows @ matrices[0, ...]
+    return (rows[:, None, :] @ matrices)[:, 0, :]
 
 
-@portable
-def _fill_slack(slack: Array, gradient: Array, observed: float, degree: int) -> None:
-    """N - T, acting on the real and imaginary parts of each coefficient in turn."""
-    for high in range(degree + 1):
-        for low in range(degree + 1):
-            order = abs(high - low)
-            even = -gradient[2 * order - 1] / 2 if order else observed - gradient[0]
-            odd = gradient[2 * order] / 2 * ((high > low) - (high < low))
-            slack[2 * high, 2 * low] = slack[2 * high + 1, 2 * low + 1] = even
-            slack[2 * high, 2 * low + 1], slack[2 * high + 1, 2 * low] = -odd, odd
+class _Ascent:
+    def __init__(self, samples: Samples) -> None:
+        self.xp, (own, count, sites) = cd.namespace(samples.counts), samples.features.shape
+        forms = like(_forms(count // 2), samples.counts)
+        self.by_moment = self.xp.reshape(forms, (count, -1))
+        self.by_point = self.xp.reshape(forms, (-1, count + 1)).T
+        self.identity = forms[0, ...]
+        self.quarter_turn = like(np.kron(np.eye(count // 2 + 1), [[0.0, 1], [-1, 0]]), forms)
+        self.floor, self.products = _FLOOR * self.identity[0, :count], None
+        if own < samples.counts.shape[0] and count**2 * sites < _MOST_PRODUCTS:
+            products = samples.features[0, :, None, :] * samples.features
+            self.products = self.xp.reshape(products, (-1, sites)).T
 
+    def half_jacobians(self, points: AnyArray) -> AnyArray:
+        return self.xp.reshape(points @ self.by_point, (points.shape[0], -1, points.shape[1]))
 
-@portable
-def _fill_hessian(problem: Problem, observed: float, degree: int) -> None:
-    """The objective's curvature in c, made definite along the phase, which changes nothing."""
-    c, count, squares = problem.coefficients[0], 2 * degree + 1, problem.squares
-    jacobian, bent = squares[_JACOBIAN], problem.step[:count]
-    for row in range(count + 1):
-        k, direction = row // 2, 1j if row % 2 else 1 + 0j
-        for order in range(degree + 1):
-            change = direction * c[k + order].conjugate() if k + order <= degree else 0j
-            change += c[k - order] * direction.conjugate() if k >= order else 0j
-            jacobian[row, 2 * order] = change.imag
-            jacobian[row, max(2 * order - 1, 0)] = change.real
-        for feature in range(count):
-            bent[feature] = dot(squares[_CURVATURE, feature, :count], jacobian[row, :count])
-        for column in range(row + 1):
-            turn = (c[k].real if row % 2 else -c[k].imag) * (
-                c[column // 2].real if column % 2 else -c[column // 2].imag
-            )
-            stiffness = dot(bent, jacobian[column, :count]) + observed * turn
-            squares[_HESSIAN, row, column] = stiffness + 2 * squares[_SLACK, row, column]
+    def moments(self, points: AnyArray) -> AnyArray:
+        return times(self.half_jacobians(points), points)
 
+    def evaluated(self, points: AnyArray, samples: Samples) -> tuple[AnyArray, AnyArray]:
+        """The log-likelihood ratio, and its gradient in the moments."""
+        density = _through(self.moments(points) + self.floor, samples.features)
+        slopes = _through(samples.counts / density, samples.features.mT)
+        return self.xp.vecdot(self.xp.log(density), samples.counts), slopes
 
-@portable
-def _factorises(factor: Array, matrix: Array, shift: float, size: int) -> bool:
-    for row in range(size):
-        for column in range(row + 1):
-            factor[row, column] = matrix[row, column]
-        factor[row, row] += shift
-    return not math.isnan(cholesky(factor, size))
-
-
-@portable
-def _propose(problem: Problem, observed: float, degree: int, damping: float, seed: int) -> float:
-    """Put a damped Newton step in the trial coefficients. Returns the damping that it needed."""
-    c, trial, size = problem.coefficients[0], problem.coefficients[1], 2 * degree + 2
-    factor, slack, step = problem.squares[_FACTOR], problem.squares[_SLACK], problem.step
-    shove = 0.0
-    while not _factorises(factor, problem.squares[_HESSIAN], damping, size) and damping < 1e300:
-        # Near a saddle the gradient may have no part along the way out, so give it one.
-        damping, shove = 4 * damping + 1e-9 * observed, 1e-3
-    for row in range(size):
-        step[row] = shove * damping * math.sin(seed + 2.4 * row * row)
-        for k in range(degree + 1):
-            step[row] -= 2 * (slack[row, 2 * k] * c[k].real + slack[row, 2 * k + 1] * c[k].imag)
-    solve_lower(step, factor, size)
-    solve_transposed(step, factor, size)
-    for k in range(degree + 1):
-        trial[k] = c[k] + complex(step[2 * k], step[2 * k + 1])
-    normalise(trial, degree)
-    return damping
-
-
-@portable
-def _climb(problem: Problem, observed: float, degree: int) -> None:
-    c, trial, squares = problem.coefficients[0], problem.coefficients[1], problem.squares
-    best, damping, tolerance = -math.inf, 0.0, 1e-6 + 1e-10 * observed
-    problem.gap[degree] = math.inf
-    for k in range(degree + 1):
-        trial[k] = c[k]
-    for step in range(_MAX_STEPS):
-        value = _evaluate(problem, trial, degree)
-        if value >= best - 1e-13 * observed:
-            best, damping = value, damping / 8
-            for k in range(degree + 1):
-                c[k] = trial[k]
-            _fill_slack(squares[_SLACK], problem.gradient, observed, degree)
-            if _factorises(squares[_FACTOR], squares[_SLACK], tolerance, 2 * degree + 2):
-                problem.gap[degree] = tolerance
-                break
-            _fill_hessian(problem, observed, degree)
+    def stiffness(self, points: AnyArray, samples: Samples, size: AnyArray) -> AnyArray:
+        """The part of the curvature that is never negative. It also pins the idle phase."""
+        (features, counts), half = samples, self.half_jacobians(points)
+        weights = counts * 4 / _through(times(half, points) + self.floor, features) ** 2
+        if self.products is None:
+            curvature = features * weights[:, None, :] @ features.mT
         else:
-            damping = 4 * damping + 1e-3 * observed
-        damping = _propose(problem, observed, degree, damping, step)
-    problem.best_log_ratio[degree] = best
-    fill_moments(problem.best_moments[degree], c, degree)
+            curvature = self.xp.reshape(weights @ self.products, (-1, *half.shape[1:2] * 2))
+        turned = points @ self.quarter_turn
+        return half.mT @ curvature @ half + size * turned[:, :, None] * turned[:, None, :]
 
 
-@portable
-def _maximise(problem: Problem, observed: float) -> None:
-    """Each degree starts from the answer of the one below."""
-    problem.coefficients[0, 0] = problem.best_moments[0, 0] = 1.0
-    for degree in range(1, len(problem.gap)):
-        _climb(problem, observed, degree)
+def maximise(samples: Samples, starts: AnyArray, coarse: Samples | None = None) -> Maxima:
+    """Each start's degree is kept: the coefficients that are 0 stay so.
+
+    The curvature may be taken from a `coarse` copy of the samples, which is quicker.
+    """
+    ascent = _Ascent(coarse or samples)
+    xp, identity = ascent.xp, ascent.identity
+    is_free = xp.astype(starts**2 + (starts @ ascent.quarter_turn) ** 2 > 0, starts.dtype)
+    points = starts / xp.sqrt(total(starts**2))
+    values, slopes = ascent.evaluated(points, samples)
+    sizes = total(samples.counts)[:, 0] + 0 * values
+    tolerances, gaps, dampings = 1e-6 + 1e-10 * sizes, 0 * sizes + xp.inf, 0 * sizes
+    going = gaps > 0
+    for _ in range(_MOST_STEPS):
+        if not xp.any(going):
+            break
+        point, free, size = points[going], is_free[going], sizes[going][:, None, None]
+        tolerance, damping, value = tolerances[going], dampings[going], values[going]
+        mask = free[:, :, None] * free[:, None, :]
+        slack = size * identity - mask * xp.reshape(slopes[going] @ ascent.by_moment, mask.shape)
+        own = samples.only(going)
+        stiffness = ascent.stiffness(point, coarse.only(going) if coarse else own, size)
+        hessian = mask * stiffness + 2 * slack
+        pull = -2 * times(slack, point)
+        shift = damping[:, None, None] + 1e-12 * size
+        step = xp.linalg.solve(hessian + shift * identity, pull[..., None])[..., 0]
+        gain = xp.vecdot(step, pull)
+        is_near, is_proved = xp.abs(gain) < tolerance, gain > xp.inf
+        if xp.any(is_near):
+            is_proved[is_near] = xp.linalg.eigvalsh(slack[is_near])[:, 0] > -tolerance[is_near]
+        # At a saddle the gradient has no part along the way out.
+        if xp.any(is_bent := ~is_proved & (gain < _STALLED * tolerance)):
+            step[is_bent] = _turned_out(hessian[is_bent], pull[is_bent], shift[is_bent][:, 0, :])
+        trial = (point + step) * free
+        trial = trial / xp.sqrt(total(trial**2))
+        reached, slope = ascent.evaluated(trial, own)
+        is_better = reached >= value - 1e-13 * size[:, 0, 0]
+        points[going] = xp.where(is_better[:, None], trial, point)
+        slopes[going] = xp.where(is_better[:, None], slope, slopes[going])
+        values[going] = xp.where(is_better, reached, value)
+        dampings[going] = xp.where(is_better, damping / 8, 4 * damping + 0.03 * size[:, 0, 0])
+        gaps[going] = xp.where(is_proved, tolerance, xp.inf)
+        going = gaps == xp.inf
+    return Maxima(points, ascent.moments(points), values, gaps)
 
 
-def solve(samples: list[cd.Observations], degree: int, backend: cd.Backend) -> list[Problem]:
-    """Maximise each sample's likelihood at every degree up to this one."""
-    problems = [new_problem(sample, degree) for sample in samples]
-    backend.run([Task(_maximise, (problem, float(problem.counts.sum()))) for problem in problems])
-    return problems
+def _turned_out(hessian: AnyArray, pull: AnyArray, shift: AnyArray) -> AnyArray:
+    """A step that climbs in every direction, and leaves a saddle by the most bent."""
+    xp = cd.namespace(pull)
+    bends, ways = xp.linalg.eigh(hessian)
+    along = times(ways.mT, pull)
+    shove = xp.where(along < 0, -1.0, 1.0 + 0 * along) * 0.1 * xp.clip(-bends, 0.0, None)
+    return times(ways, (along + shove) / (xp.abs(bends) + shift))
