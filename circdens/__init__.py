@@ -11,7 +11,7 @@ from circdens.compute.backend import Backend
 from circdens.data.angles import Angles
 from circdens.data.units import Unit
 from circdens.densities import (
-    Copulas,
+    CircleDensities,
     Densities,
     FourierSeries,
     Mixtures,
@@ -44,9 +44,9 @@ __all__ = [
     "Basis",
     "Block",
     "Chain",
+    "CircleDensities",
     "Comparison",
     "ConvergenceWarning",
-    "Copulas",
     "Densities",
     "Diagnostics",
     "Effect",

@@ -15,7 +15,6 @@ from circdens.arrays import (
     total,
     wrap,
 )
-from circdens.densities.copulas import waves
 from circdens.densities.kernel_table import KernelTable, LogKernel, fitted_row
 from circdens.densities.mixtures import CENTRE, MASS, MEAN_WEIGHT, ROW
 from circdens.densities.piecewise import joined_knots, moment_weights
@@ -87,6 +86,5 @@ __all__ = [
     "times",
     "to_numpy",
     "total",
-    "waves",
     "wrap",
 ]

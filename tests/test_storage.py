@@ -3,10 +3,12 @@
 import json
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pytest
 
 import circdens as cd
+from circdens.framework.registry import registry
 
 VERSION_1 = Path(__file__).parent / "data" / "version-1.npz"
 AT = np.linspace(0, 360, 25)
@@ -104,3 +106,28 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="disk full"):
         cd.load(VERSION_1).save(tmp_path / "fit.npz")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@attrs.frozen(eq=False)
+class Waves(cd.FourierSeries):
+    kind = "waves"
+
+
+class OneWave(cd.Estimator):
+    def estimate(self, observations, backend, rng):
+        return cd.Result(density=cd.ready(Waves([0.3j])))
+
+    @cd.hookimpl
+    def circdens_densities(self):
+        return {Waves.kind: Waves}
+
+
+def test_a_plugins_kind_opens_exactly_with_it_and_closely_without(tmp_path, monkeypatch):
+    with monkeypatch.context() as installed:
+        installed.setattr(registry(), "entries", dict(registry().entries))
+        cd.register(OneWave)
+        (fit := cd.fit([1.0, 2.0], estimator=OneWave())).save(tmp_path / "fit.npz")
+        assert isinstance(cd.load(tmp_path / "fit.npz").density, Waves)
+    without = cd.load(tmp_path / "fit.npz")
+    assert isinstance(without.density, cd.Piecewise)
+    np.testing.assert_allclose(without.pdf(AT), fit.pdf(AT), rtol=1e-4)

@@ -10,6 +10,7 @@ import circdens as cd
 from asv_bench.common import ridge
 from circdens.observations.binning import compressed
 from circdens_builtin import Adaptive, Copula, DVPCopula
+from circdens_builtin.copula.densities import Copulas
 from tests.support.agreement import LIMIT, long_fit
 
 UNITS = ("compass", "hours")
@@ -227,7 +228,7 @@ def test_copula_sampler_matches_importance_sampling_from_the_prior():
     first = (np.arange(0, 64, 6) + 0.5) * np.pi / 32
     pairs, at = np.column_stack([first, np.roll(first, 1)]), np.array([[1.0, 0.4], [1.0, 3.5]])
     weights = prior.sample(12_000, rng=0).weights
-    drawn = cd.Copulas(*[cd.FourierSeries(np.zeros((len(weights), 1)))] * 2, weights)
+    drawn = Copulas(*[cd.FourierSeries(np.zeros((len(weights), 1)))] * 2, weights)
     importance = drawn.pdf(pairs).prod(axis=1)
     importance /= importance.sum()
     expected = importance @ drawn.pdf(at)

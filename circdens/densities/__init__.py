@@ -1,7 +1,6 @@
 """Batches of densities in radians: the form in which every estimate and every draw is held."""
 
-from circdens.densities.base import Densities, TorusDensities
-from circdens.densities.copulas import Copulas
+from circdens.densities.base import CircleDensities, Densities, TorusDensities
 from circdens.densities.fourier import FourierSeries
 from circdens.densities.kernel_table import KernelTable
 from circdens.densities.mixtures import Mixtures
@@ -11,7 +10,7 @@ from circdens.densities.torus import TorusMixtures
 from circdens.densities.torus_grid import TorusGrid
 
 __all__ = [
-    "Copulas",
+    "CircleDensities",
     "Densities",
     "FourierSeries",
     "KernelTable",

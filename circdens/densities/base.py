@@ -12,13 +12,13 @@ from circdens.compute.backend import Backend
 
 
 class Densities(ABC):
-    """Some densities per radian. A point estimate is a batch of one.
+    """Some densities on one space. A point estimate is a batch of one.
 
-    Methods take a flat array of angles and give one row for each density.
+    Methods give one row for each density.
     """
 
     kind: ClassVar[str] = ""
-    """Its name in a saved fit. A kind that the core cannot read is saved as a table of values."""
+    """Its name in a saved fit. A plugin offers its own kinds by `circdens_densities`."""
 
     def parts(self) -> dict[str, Any]:
         """What to save: arrays, and other batches."""
@@ -36,14 +36,6 @@ class Densities(ABC):
         """The densities at any angles."""
 
     @abstractmethod
-    def cdf(self, angles: Array) -> Array:
-        """The mass from zero up to each angle. It gains 1 with every turn."""
-
-    @abstractmethod
-    def moment(self, order: int) -> Complex:
-        """The mean of exp(i * order * angle) under each density."""
-
-    @abstractmethod
     def mean(self) -> "Densities":
         """The average density, as a batch of one."""
 
@@ -57,25 +49,34 @@ class Densities(ABC):
         """One batch of all the densities, in order."""
 
 
+class CircleDensities(Densities):
+    """Densities per radian. `pdf` takes a flat array of angles."""
+
+    @abstractmethod
+    def cdf(self, angles: Array) -> Array:
+        """The mass from zero up to each angle. It gains 1 with every turn."""
+
+    @abstractmethod
+    def moment(self, order: int) -> Complex:
+        """The mean of exp(i * order * angle) under each density."""
+
+    @abstractmethod
+    def mean(self) -> "CircleDensities": ...
+
+
 class TorusDensities(Densities):
     """Densities per square radian. `pdf` takes points shaped (n, 2)."""
-
-    def cdf(self, angles: Array) -> Array:
-        raise TypeError("A density on the torus has no cdf. Take a marginal first.")
-
-    def moment(self, order: int) -> Complex:
-        raise TypeError("A density on the torus has no single moment. Take a marginal first.")
 
     @abstractmethod
     def on_grid(self, first: Array, second: Array) -> Array:
         """The densities on a grid, shaped (density, first, second)."""
 
     @abstractmethod
-    def marginal(self, axis: int) -> Densities:
+    def marginal(self, axis: int) -> CircleDensities:
         """The densities of one axis."""
 
     @abstractmethod
-    def conditional(self, axis: int, angle: float) -> Densities:
+    def conditional(self, axis: int, angle: float) -> CircleDensities:
         """The densities of the other axis, where this one has the given angle."""
 
     @abstractmethod

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from circdens.arrays import TAU, AnyArray, Array, Complex, Integers, like, namespace
-from circdens.densities.base import Densities
+from circdens.densities.base import CircleDensities
 
 
 def _as_rows(moments: ArrayLike) -> Complex:
@@ -30,7 +30,7 @@ def _series(coefficients: Complex, angles: AnyArray) -> AnyArray:
 
 
 @attrs.frozen(eq=False)
-class FourierSeries(Densities):
+class FourierSeries(CircleDensities):
     """Densities given by their trigonometric moments of order 1, 2, ..., one density to a row."""
 
     kind: ClassVar[str] = "fourier"

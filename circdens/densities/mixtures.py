@@ -11,7 +11,7 @@ from circdens.arrays import TAU, AnyArray, Array, Complex, Integers, like, to_nu
 from circdens.compute.backend import Backend
 from circdens.compute.kernels import CUMULATIVE, DENSITY, SPANS, Table, accumulate, look_up
 from circdens.compute.programs import Task, portable
-from circdens.densities.base import Densities
+from circdens.densities.base import CircleDensities, Densities
 from circdens.densities.kernel_table import KernelTable
 from circdens.densities.tabulated import Tabulated
 
@@ -31,15 +31,14 @@ def _sum_atoms(
 
 
 @attrs.frozen(eq=False)
-class Mixtures(Densities):
+class Atoms(Densities):
     """Each density is a run of atoms, and a uniform part that holds whatever mass they leave.
 
     An atom's MEAN_WEIGHT stands in for its MASS in the average of the batch. A sampler may set it
     to a conditional expectation of the mass, which makes the average less noisy.
     """
 
-    kind: ClassVar[str] = "mixtures"
-    columns: ClassVar[int] = 4
+    columns: ClassVar[int]
 
     table: KernelTable
     atoms: Array
@@ -91,6 +90,26 @@ class Mixtures(Densities):
     @property
     def uniform_mass(self) -> Array:
         return np.asarray(np.maximum(1 - self.totals(self.atoms[:, MASS]), 0))
+
+    def take(self, indices: Integers) -> Self:
+        sizes = np.diff(self.starts)[indices]
+        starts = np.append(0, sizes.cumsum())
+        atoms = np.repeat(self.starts[indices] - starts[:-1], sizes) + np.arange(starts[-1])
+        return attrs.evolve(self, atoms=self.atoms[atoms], starts=starts)
+
+    @classmethod
+    def concatenate(cls, batches: Sequence[Self]) -> Self:
+        sizes = np.concatenate([np.diff(batch.starts) for batch in batches])
+        atoms = np.concatenate([batch.atoms for batch in batches])
+        return attrs.evolve(batches[0], atoms=atoms, starts=np.append(0, sizes.cumsum()))
+
+
+@attrs.frozen(eq=False)
+class Mixtures(Atoms, CircleDensities):
+    """Mixtures of kernels on the circle."""
+
+    kind: ClassVar[str] = "mixtures"
+    columns: ClassVar[int] = 4
 
     def _sum(self, kind: int, angles: Array) -> Array:
         out, angles = np.zeros((len(self), len(angles))), np.array(angles, dtype=np.float64)
@@ -154,15 +173,3 @@ class Mixtures(Densities):
         """A grid fine enough to blur the mean by about one part in ten thousand."""
         sharpness = row_weights @ np.exp(self.table.levels)
         return int(2 ** np.clip(math.ceil(math.log2(200 * math.sqrt(sharpness + 1))), 11, 16))
-
-    def take(self, indices: Integers) -> Self:
-        sizes = np.diff(self.starts)[indices]
-        starts = np.append(0, sizes.cumsum())
-        atoms = np.repeat(self.starts[indices] - starts[:-1], sizes) + np.arange(starts[-1])
-        return attrs.evolve(self, atoms=self.atoms[atoms], starts=starts)
-
-    @classmethod
-    def concatenate(cls, batches: Sequence[Self]) -> Self:
-        sizes = np.concatenate([np.diff(batch.starts) for batch in batches])
-        atoms = np.concatenate([batch.atoms for batch in batches])
-        return attrs.evolve(batches[0], atoms=atoms, starts=np.append(0, sizes.cumsum()))

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from circdens.arrays import TAU, AnyArray, Array, Complex, Integers, like, to_numpy, wrap
-from circdens.densities.base import Densities
+from circdens.densities.base import CircleDensities
 
 SPARE_BITS = 12
 
@@ -49,7 +49,7 @@ def moment_weights(knots: Array, order: int) -> Array:
 
 
 @attrs.frozen(eq=False)
-class Piecewise(Densities):
+class Piecewise(CircleDensities):
     """Straight lines between knots, which rise through less than a turn from anywhere.
 
     Two knots close together make a step. Each row is scaled to integrate to 1.

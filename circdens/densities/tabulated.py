@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from circdens.arrays import TAU, AnyArray, Array, Complex, Integers, circle_grid, like, namespace
-from circdens.densities.base import Densities
+from circdens.densities.base import CircleDensities
 from circdens.errors import InputError
 
 
@@ -21,7 +21,7 @@ def _as_rows(values: ArrayLike) -> Array:
 
 
 @attrs.frozen(eq=False)
-class Tabulated(Densities):
+class Tabulated(CircleDensities):
     """Straight lines between values at evenly spaced angles from zero, scaled to integrate to 1."""
 
     kind: ClassVar[str] = "tabulated"

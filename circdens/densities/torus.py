@@ -1,6 +1,6 @@
 """Mixtures on the torus, whose atoms are products of one kernel on each axis."""
 
-from typing import Any, ClassVar
+from typing import ClassVar, Self
 
 import attrs
 import numpy as np
@@ -17,7 +17,7 @@ from circdens.compute.kernels import (
 )
 from circdens.compute.programs import Task, portable
 from circdens.densities.base import TorusDensities
-from circdens.densities.mixtures import CENTRE, MASS, MEAN_WEIGHT, ROW, Mixtures
+from circdens.densities.mixtures import CENTRE, MASS, MEAN_WEIGHT, ROW, Atoms, Mixtures
 
 _ATOMS_IN_MEAN = 10_000
 _POINTS_PER_TASK = 1024
@@ -37,7 +37,7 @@ def _sum_products(
 
 
 @attrs.frozen(eq=False)
-class TorusMixtures(TorusDensities, Mixtures):
+class TorusMixtures(Atoms, TorusDensities):
     kind: ClassVar[str] = "torus mixtures"
     columns: ClassVar[int] = 6
 
@@ -81,7 +81,7 @@ class TorusMixtures(TorusDensities, Mixtures):
         grids = np.array([left[run].T @ right[run] for run in runs])
         return np.asarray(grids + self.uniform_mass[:, None, None] / TAU**2)
 
-    def mean(self) -> Any:
+    def mean(self) -> Self:
         """One mixture of atoms from all the draws, thinned evenly if they are many."""
         weights = self.atoms[:, MEAN_WEIGHT] / len(self)
         if len(weights) > _ATOMS_IN_MEAN:

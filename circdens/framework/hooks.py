@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pluggy
 
 from circdens.compute.backend import Backend
+from circdens.densities import Densities
 from circdens.framework.interfaces import Basis, Estimator, Prior, Sampler
 from circdens.framework.regressors import Regressor
 
@@ -35,6 +36,11 @@ def circdens_estimators() -> Mapping[str, type[Estimator]] | None:
 @hookspec
 def circdens_regressors() -> Mapping[str, type[Regressor]] | None:
     """Regressors by name."""
+
+
+@hookspec
+def circdens_densities() -> Mapping[str, type[Densities]] | None:
+    """Kinds of density that say how they are saved, each under its `kind`."""
 
 
 @hookspec

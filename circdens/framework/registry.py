@@ -12,6 +12,7 @@ import attrs
 import pluggy
 
 from circdens.compute.backend import Backend
+from circdens.densities import Densities
 from circdens.errors import PluginError
 from circdens.framework import hooks
 from circdens.framework.interfaces import Basis, Estimator, Prior, Sampler
@@ -25,6 +26,7 @@ HOOKS: dict[type, str] = {
     Sampler: "circdens_samplers",
     Estimator: "circdens_estimators",
     Regressor: "circdens_regressors",
+    Densities: "circdens_densities",
     Backend: "circdens_backends",
 }
 
@@ -36,6 +38,10 @@ class Entry(NamedTuple):
     name: str
     factory: type
     source: str
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.factory.__module__.startswith("circdens_builtin.")
 
 
 @attrs.define

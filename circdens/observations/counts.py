@@ -1,13 +1,13 @@
 """Data as estimators see it: radians, with no units, labels or missing values."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Self, cast
 
 import attrs
 import numpy as np
 
 from circdens.arrays import TAU, Array, Integers, wrap
-from circdens.densities import Densities
+from circdens.densities import CircleDensities, Densities
 
 _ROWS_AT_ONCE = 2**20
 
@@ -41,7 +41,7 @@ class Sites:
     def likelihood(self, densities: Densities) -> Array:
         """The density at each point or the mass in each cell, one row for each density."""
         if self.binned:
-            return np.maximum(np.diff(densities.cdf(self.nodes)), 0)
+            return np.maximum(np.diff(cast(CircleDensities, densities).cdf(self.nodes)), 0)
         return np.asarray(densities.pdf(self.nodes))
 
 

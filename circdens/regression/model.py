@@ -16,7 +16,7 @@ from circdens.data.angles import Angles
 from circdens.data.columns import as_column, named_columns
 from circdens.data.groups import label_numbers
 from circdens.data.places import read_places
-from circdens.densities import Densities, Piecewise
+from circdens.densities import CircleDensities, Piecewise
 from circdens.errors import FitWarning, InputError
 from circdens.framework.registry import name_of
 from circdens.framework.regressors import POPULATION, TYPICAL, Design, Regressor, State
@@ -55,7 +55,7 @@ def density_at(values: Array, rows: Integers, radians: Array) -> Array:
     return np.asarray(left + part * (right - left))
 
 
-def _against_uniform(draws: Densities) -> tuple[float, float]:
+def _against_uniform(draws: CircleDensities) -> tuple[float, float]:
     """Savage and Dickey's ratio, for the first one to four moments, taken as normal."""
     moments = np.column_stack([draws.moment(order) for order in range(1, 5)]).view(np.float64)
     ratios = []

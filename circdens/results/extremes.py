@@ -7,7 +7,7 @@ holds for flat tops too, on which every smooth fit, and every draw, has bumps th
 import numpy as np
 
 from circdens.arrays import TAU, Array
-from circdens.densities import Densities
+from circdens.densities import CircleDensities
 from circdens.results.observed import Observed
 
 _LENGTHS = 24
@@ -16,7 +16,7 @@ _TRIES = 2.0
 
 
 def sure_extremes(
-    observed: Observed, draws: Densities, nodes: Array, reach: float
+    observed: Observed, draws: CircleDensities, nodes: Array, reach: float
 ) -> tuple[float, float]:
     """The least that the peak can be and the most that the trough can, over the uniform density.
 

@@ -23,6 +23,7 @@ from circdens.arrays import (
 from circdens.data import labels
 from circdens.data.places import read_places
 from circdens.data.units import Axis
+from circdens.densities import CircleDensities
 from circdens.errors import InputError
 from circdens.results.base import BaseFit
 from circdens.results.estimate import (
@@ -68,6 +69,14 @@ class Fit(BaseFit):
     An `Estimate`'s value is that of the estimated density. Its interval holds `level` of the draws,
     and reaches further where the truth could lie at the edge of its range, as draws never do.
     """
+
+    if TYPE_CHECKING:
+
+        @cached_property
+        def density(self) -> CircleDensities: ...
+
+        @cached_property
+        def drawn(self) -> CircleDensities: ...
 
     @property
     def axis(self) -> Axis:

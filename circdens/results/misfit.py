@@ -7,7 +7,7 @@ import numpy as np
 from circdens.arrays import TAU
 from circdens.data import labels
 from circdens.data.angles import Angles
-from circdens.densities import Densities
+from circdens.densities import CircleDensities
 
 _FINE_CELLS, _MOST_EDGES = 2**16, 4096
 _CLEAR_DEVIANCE = 30.0
@@ -16,7 +16,7 @@ _LEAST_MASS, _LEAST_RATIO = 0.002, 1.05
 _PILES_NAMED = 3
 
 
-def _worst_arc(data: Angles, density: Densities) -> tuple[float, float, float, float] | None:
+def _worst_arc(data: Angles, density: CircleDensities) -> tuple[float, float, float, float] | None:
     """The ends of the arc, of any length, whose count is clearly off; its count, and the fit's."""
     from scipy.special import xlogy
 
@@ -43,7 +43,7 @@ def _worst_arc(data: Angles, density: Densities) -> tuple[float, float, float, f
     return float(edges[start]), edges[end] + laps * TAU, seen[level, start], due[level, start]
 
 
-def misfit(data: Angles, density: Densities) -> Iterator[str]:
+def misfit(data: Angles, density: CircleDensities) -> Iterator[str]:
     if data.lattices[0].uneven or not (arc := _worst_arc(data, density)):
         return
     axis = data.axes[0]

@@ -1,14 +1,16 @@
 """The estimate and its draws on one grid, for answers that depend on a density's whole shape."""
 
 from functools import cached_property
+from typing import TypeVar
 
 import attrs
 import numpy as np
 
 from circdens.arrays import TAU, Array, circle_grid
-from circdens.densities import Densities
+from circdens.densities import CircleDensities, Densities
 from circdens.results.estimate import MOST_DRAWS, spread_through
 
+D = TypeVar("D", bound=Densities)
 _LEAST_NODES, _MOST_NODES = 2**14, 2**18
 _NODES_PER_PEAK = 64
 
@@ -17,7 +19,7 @@ _NODES_PER_PEAK = 64
 class Shape:
     """An estimate on a fine even grid."""
 
-    density: Densities
+    density: CircleDensities
 
     @cached_property
     def values(self) -> Array:
@@ -73,7 +75,7 @@ class Shape:
         return [((start - 0.5) * self.step, (end + 0.5) * self.step) for start, end in arcs]
 
 
-def some(draws: Densities, most: int = MOST_DRAWS) -> Densities:
+def some(draws: D, most: int = MOST_DRAWS) -> D:
     """At most so many of the draws, evenly spread."""
     return draws if len(draws) <= most else draws.take(spread_through(len(draws), most))
 

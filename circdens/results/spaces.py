@@ -7,7 +7,7 @@ import numpy as np
 
 from circdens.arrays import Array, Integers
 from circdens.data.angles import Angles
-from circdens.densities import Densities, Piecewise, TorusDensities, TorusGrid
+from circdens.densities import CircleDensities, Densities, Piecewise, TorusDensities, TorusGrid
 from circdens.dependence import Dependence
 from circdens.results.base import BaseFit
 from circdens.results.estimate import spread_through
@@ -44,20 +44,18 @@ class Circle(Space):
     _SAVED_NODES, _WIDENED_NODES = 1024, 640
 
     def cautions(self, data: Angles, estimate: Densities) -> tuple[str, ...]:
-        return *piles(data), *misfit(data, estimate)
+        return *piles(data), *misfit(data, cast(CircleDensities, estimate))
 
     def tabulated(self, densities: Densities) -> Densities:
         finer, precision = (1, np.float32) if len(densities) > 1 else (16, np.float64)
-        knots = Shape(densities.mean()).nodes(self._SAVED_NODES * finer)
+        knots = _knots(densities.mean(), self._SAVED_NODES * finer)
         return Piecewise(knots, densities.pdf(knots).astype(precision))
 
     def widened(
         self, draws: Densities, estimate: Densities, found: Dependence, rng: np.random.Generator
     ) -> Densities:
         is_laid = isinstance(draws, Piecewise)
-        knots = (
-            cast(Piecewise, draws).knots if is_laid else Shape(estimate).nodes(self._WIDENED_NODES)
-        )
+        knots = cast(Piecewise, draws).knots if is_laid else _knots(estimate, self._WIDENED_NODES)
         factors = found.tilts([knots], len(draws), rng)
         return Piecewise(knots, draws.pdf(knots).astype(np.float32) * factors)
 
@@ -88,12 +86,16 @@ class Torus(Space):
         return spread_through(count, max(self._WIDENED_DRAWS // chains, 1) * chains)
 
 
-def _margin(densities: Densities, axis: int) -> Densities:
+def _knots(density: Densities, count: int) -> Array:
+    return Shape(cast(CircleDensities, density)).nodes(count)
+
+
+def _margin(densities: Densities, axis: int) -> CircleDensities:
     return cast(TorusDensities, densities).marginal(axis).mean()
 
 
 def _sides(densities: Densities, count: int) -> tuple[Array, Array]:
-    return Shape(_margin(densities, 0)).nodes(count), Shape(_margin(densities, 1)).nodes(count)
+    return _knots(_margin(densities, 0), count), _knots(_margin(densities, 1), count)
 
 
 def space_of(thing: Angles | Densities) -> Space:

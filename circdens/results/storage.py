@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -12,7 +12,6 @@ from circdens.data.lattice import Lattice
 from circdens.data.piles import Pile
 from circdens.data.units import Axis, Unit
 from circdens.densities import (
-    Copulas,
     Densities,
     FourierSeries,
     Mixtures,
@@ -23,7 +22,7 @@ from circdens.densities import (
 )
 from circdens.dependence import Dependence
 from circdens.framework.diagnostics import Diagnostics
-from circdens.framework.registry import resolve_backend
+from circdens.framework.registry import registry, resolve_backend
 from circdens.framework.result import Result, ready
 from circdens.results.base import BaseFit
 from circdens.results.packing import is_packable, packed, unpacked
@@ -31,15 +30,28 @@ from circdens.results.spaces import space_of
 from circdens.system.archive import under, write_archive
 
 FORMAT = "circdens fit"
-_KINDS = (Tabulated, Piecewise, FourierSeries, Mixtures, TorusMixtures, Copulas, TorusGrid)
+_KINDS = (Tabulated, Piecewise, FourierSeries, Mixtures, TorusMixtures, TorusGrid)
 _PACKED = " packed"
 _DATA_ARRAYS = ("values", "counts", "edges", "exposure")
 _RESULT_FIELDS = ("method", "interval", "details", "shows_data", "source")
 
 
+def _kinds(*, everywhere: bool = False) -> dict[str, Any]:
+    """Those that can be read here, or else wherever circdens is."""
+    entries = (e for e in registry().of(Densities) if e.is_built_in or not everywhere)
+    return {e.name: e.factory for e in entries} | {cls.kind: cls for cls in _KINDS}
+
+
 def _pack(name: str, densities: Densities, arrays: dict[str, Any]) -> str:
-    """Add a batch's arrays under a name, and return its kind."""
-    densities = densities if type(densities) in _KINDS else space_of(densities).tabulated(densities)
+    """Add a batch's arrays under a name, and return its kind. A plugin's kind gets a table too."""
+    if type(densities) not in _kinds(everywhere=True).values():
+        if type(densities) in _kinds().values():
+            arrays[f"{name} own"] = np.array(_pack_parts(f"{name} own", densities, arrays))
+        densities = space_of(densities).tabulated(densities)
+    return _pack_parts(name, densities, arrays)
+
+
+def _pack_parts(name: str, densities: Densities, arrays: dict[str, Any]) -> str:
     for key, part in densities.parts().items():
         if isinstance(part, Densities):
             arrays[f"{name}/{key}"] = np.array(_pack(f"{name} {key}", part, arrays))
@@ -51,13 +63,15 @@ def _pack(name: str, densities: Densities, arrays: dict[str, Any]) -> str:
 
 
 def _unpack(name: str, kind: str, arrays: Mapping[str, Any]) -> Densities:
+    if (own := str(arrays.get(f"{name} own"))) in _kinds():
+        name, kind = f"{name} own", own
     parts: dict[str, Any] = {}
     for key in (key.split("/")[1] for key in arrays if key.startswith(f"{name}/")):
         part = arrays[f"{name}/{key}"]
         if part.dtype.kind == "U":
             part = _unpack(f"{name} {key}", part.item(), arrays)
         parts[key.removesuffix(_PACKED)] = unpacked(part) if key.endswith(_PACKED) else part
-    return {cls.kind: cls for cls in _KINDS}[kind].from_parts(parts, resolve_backend())
+    return cast(Densities, _kinds()[kind].from_parts(parts, resolve_backend()))
 
 
 def pack_data(data: Angles) -> tuple[dict[str, Any], dict[str, Any]]:

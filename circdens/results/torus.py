@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -33,6 +33,14 @@ _THIN_INFORMATION = 1.5
 class TorusFit(BaseFit):
     """Points are rows of two values, each in its own axis's unit. Axes are numbered 0 and 1."""
 
+    if TYPE_CHECKING:
+
+        @cached_property
+        def density(self) -> TorusDensities: ...
+
+        @cached_property
+        def drawn(self) -> TorusDensities: ...
+
     def points(self, x: Any) -> tuple[AnyArray, tuple[int, ...]]:
         points = as_floats(x)
         if points.ndim == 0 or points.shape[-1] != 2:
@@ -42,14 +50,10 @@ class TorusFit(BaseFit):
         columns = [axis.to_radians(flat[:, i]) for i, axis in enumerate(self.data.axes)]
         return xp.stack(columns, axis=1), points.shape[:-1]
 
-    @property
-    def _both(self) -> tuple[TorusDensities, TorusDensities]:
-        return cast(TorusDensities, self.density), cast(TorusDensities, self.drawn)
-
     def sample(self, n: int, rng: Seed = None) -> Array:
         """Random pairs from the estimate."""
         check_count(n, "n", 0, 10**7)
-        radians = self._both[0].sample(n, np.random.default_rng(rng))[0]
+        radians = self.density.sample(n, np.random.default_rng(rng))[0]
         return np.column_stack(
             [a.wrap(a.from_radians(r)) for a, r in zip(self.data.axes, radians.T, strict=True)]
         )
@@ -57,7 +61,7 @@ class TorusFit(BaseFit):
     def _circular(
         self, axis: int, reduce: Callable[[TorusDensities], Densities], method: str
     ) -> Fit:
-        density, draws = map(reduce, self._both)
+        density, draws = reduce(self.density), reduce(self.drawn)
         result = attrs.evolve(
             self.result,
             density=density.mean,
@@ -82,18 +86,18 @@ class TorusFit(BaseFit):
         )
 
     def _gridded(self, densities: TorusDensities, count: int) -> tuple[list[Array], Array]:
-        nodes = [Shape(self._both[0].marginal(axis).mean()).nodes(count) for axis in (0, 1)]
+        nodes = [Shape(self.density.marginal(axis).mean()).nodes(count) for axis in (0, 1)]
         return nodes, densities.on_grid(*nodes)
 
     @cached_property
     def grid(self) -> tuple[list[Array], Array]:
         """Nodes in radians for each axis, and the estimate on them."""
-        nodes, values = self._gridded(self._both[0], _ESTIMATE_NODES)
+        nodes, values = self._gridded(self.density, _ESTIMATE_NODES)
         return nodes, values[0]
 
     @cached_property
     def _drawn_grids(self) -> tuple[list[Array], Array]:
-        return self._gridded(cast(TorusDensities, some(self.drawn, _GRIDDED_DRAWS)), _DRAW_NODES)
+        return self._gridded(some(self.drawn, _GRIDDED_DRAWS), _DRAW_NODES)
 
     @cached_property
     def _mass_below(self) -> tuple[Array, Array]:
@@ -125,7 +129,7 @@ class TorusFit(BaseFit):
     def _association(self) -> Association:
         fitted, drawn = Grid(*self.grid), self._drawn_grids
         if (fitted.masses * fitted.log_ratios).sum() > _THIN_INFORMATION:
-            drawn = self._gridded(cast(TorusDensities, some(self.drawn, 60)), 4 * _DRAW_NODES)
+            drawn = self._gridded(some(self.drawn, 60), 4 * _DRAW_NODES)
         found = self.data.dependence
         worth = self.data.observations.tempered(1 / found.with_allowance(found.joint_effect))
         return Association(worth, fitted, Grid(*drawn))

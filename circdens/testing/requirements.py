@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 import numpy as np
 
 from circdens.arrays import TAU, circle_grid
-from circdens.densities import Densities
+from circdens.densities import CircleDensities, Densities
 
 GRID = circle_grid(4096)
 
@@ -46,5 +47,5 @@ def require_densities(densities: object, count: int, what: str) -> None:
     require(worst < 0.01, f"{what} must integrate to 1 over radians, but is off by {worst:.2g}.")
     # A series that dips below zero is cut off there, and then no longer matches its own cdf.
     halves = values[:, : len(GRID) // 2].mean(axis=1) * TAU / 2
-    gap = np.abs(densities.cdf(np.array([TAU / 2]))[:, 0] - halves).max()
+    gap = np.abs(cast(CircleDensities, densities).cdf(np.array([TAU / 2]))[:, 0] - halves).max()
     require(gap < 0.05, f"The cdf of {what} must be the integral of its pdf.")

@@ -1,6 +1,7 @@
 """Check a sampler by simulation-based calibration (Talts and others, 2018)."""
 
 import warnings
+from typing import cast
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from circdens.arrays import TAU, Array
 from circdens.compute import Task
 from circdens.compute.backend import Backend
 from circdens.data.angles import Angles
-from circdens.densities import Densities
+from circdens.densities import CircleDensities, Densities
 from circdens.errors import FitWarning
 from circdens.framework.interfaces import Basis, Estimator, Prior, Sampler
 from circdens.framework.registry import name_of, resolve, resolve_backend
@@ -21,8 +22,9 @@ _RANKED_DRAWS = 39
 _BINS = 8
 
 
-def _statistics(densities: Densities, observations: Observations) -> Array:
+def _statistics(drawn: Densities, observations: Observations) -> Array:
     """The log-likelihood is there because a sampler that ignored the data would pass without it."""
+    densities = cast(CircleDensities, drawn)
     return np.column_stack(
         [
             observations.log_ratios(densities) @ observations.counts,
@@ -53,7 +55,9 @@ def calibration_p_value(
     generator, prior = np.random.default_rng(rng), resolve(Prior, prior)
     truths = prior.sample(repetitions, basis=basis, rng=generator)
     each = [truths.take(np.array([i])) for i in range(repetitions)]
-    samples = [Shape(truth).quantiles(generator.random(size)) for truth in each]
+    samples = [
+        Shape(cast(CircleDensities, truth)).quantiles(generator.random(size)) for truth in each
+    ]
     if resolution:
         samples = [np.round(sample / resolution) * resolution % TAU for sample in samples]
     bayes: Estimator = resolve(Estimator, "bayes")

@@ -2,6 +2,7 @@
 
 import circdens as cd
 import circdens_builtin as builtin
+from circdens_builtin.copula.densities import Copulas
 
 
 @cd.hookimpl
@@ -48,6 +49,11 @@ def circdens_estimators() -> dict[str, type[cd.Estimator]]:
 @cd.hookimpl
 def circdens_regressors() -> dict[str, type[cd.Regressor]]:
     return {"moving-peaks": builtin.MovingPeaks}
+
+
+@cd.hookimpl
+def circdens_densities() -> dict[str, type[cd.Densities]]:
+    return {Copulas.kind: Copulas}
 
 
 @cd.hookimpl

@@ -5,8 +5,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import circdens as cd
-from circdens.kit import TAU, Array, Seed, circle_grid, waves, wrap
+from circdens.kit import TAU, Array, Seed, circle_grid, wrap
 from circdens_builtin.bases.dvp import DVP
+from circdens_builtin.copula.densities import waves
 from circdens_builtin.toolkit.mixture import DVPMixture, kernel_moments
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import attrs
 import numpy as np
@@ -20,8 +20,8 @@ from circdens.kit import (
     like,
     resolve,
     times,
-    waves,
 )
+from circdens_builtin.copula.densities import Copulas, waves
 from circdens_builtin.copula.distribution import as_wave_weights, member_waves
 from circdens_builtin.validators import between
 
@@ -56,9 +56,13 @@ def _change(matrix: AnyArray, field: AnyArray) -> AnyArray:
     return raw - matrix * (rows[..., None] + (by_column - times(matrix.mT, rows))[..., None, :])
 
 
+def _joined(first: cd.Densities, second: cd.Densities, weights: Array) -> Copulas:
+    return Copulas(cast(cd.CircleDensities, first), cast(cd.CircleDensities, second), weights)
+
+
 def _uniform_cells(sites: cd.Sites, margin: cd.Densities) -> tuple[Array, Integers]:
     """The edges of cells on the copula's scale, and each site's cell."""
-    places = margin.cdf(sites.nodes)[0]
+    places = cast(cd.CircleDensities, margin).cdf(sites.nodes)[0]
     if sites.binned:
         return TAU * places, np.arange(len(sites))
     return np.linspace(0, TAU, _CELLS + 1), (places * _CELLS).astype(np.int64) % _CELLS
@@ -149,14 +153,14 @@ class Copula(cd.Model):
 
         return np.log(values).ravel(), gradient
 
-    def densities(self, parameters: Array, angles: Array) -> cd.Copulas:
+    def densities(self, parameters: Array, angles: Array) -> Copulas:
         """Each copula is joined to a draw of each margin, picked by its parameters' low digits."""
         picks = np.abs(parameters[:, :2].T) * 1e4 % 1
         drawn = [(margin.draws or margin.density)() for margin in self.fitted_margins]
         first, second = (
             d.take((p * len(d)).astype(int)) for d, p in zip(drawn, picks, strict=True)
         )
-        return cd.Copulas(
+        return _joined(
             first, second, as_wave_weights(self.matrices(parameters.astype(float), _NEAR))
         )
 
@@ -178,17 +182,17 @@ class Copula(cd.Model):
         staged = attrs.evolve(self, fitted_margins=self.fitted_margins or tuple(margins))
         return attrs.evolve(staged, edges=tuple(edges for edges, _ in staged._cells(observations)))
 
-    def sample(self, count: int, *, basis: cd.Basis | str = "dvp", rng: Seed = None) -> cd.Copulas:
+    def sample(self, count: int, *, basis: cd.Basis | str = "dvp", rng: Seed = None) -> Copulas:
         rng = np.random.default_rng(rng)
         matrices = self.matrices(self.drawn_parameters(count, rng)[0])
         prior: cd.Prior = resolve(cd.Prior, self.margins)
         first, second = (prior.sample(count, basis=basis, rng=rng) for _ in range(2))
-        return cd.Copulas(first, second, as_wave_weights(matrices))
+        return _joined(first, second, as_wave_weights(matrices))
 
     def estimate(self, draws: cd.Densities) -> cd.Densities:
         first, second = (margin.density() for margin in self.fitted_margins)
-        assert isinstance(draws, cd.Copulas)
-        return cd.Copulas(first, second, draws.weights.mean(axis=0, dtype=float)[None])
+        assert isinstance(draws, Copulas)
+        return _joined(first, second, draws.weights.mean(axis=0, dtype=float)[None])
 
     def warnings(self, traces: Mapping[str, Array]) -> Iterator[str]:
         for axis, margin in enumerate(self.fitted_margins):

@@ -160,7 +160,7 @@ def _knots(draws: cd.Densities) -> Array:
     return (
         draws.knots
         if isinstance(draws, cd.Piecewise)
-        else Shape(some(draws, 200).mean()).nodes(_KNOTS)
+        else Shape(cast(cd.CircleDensities, some(draws, 200).mean())).nodes(_KNOTS)
     )
 
 

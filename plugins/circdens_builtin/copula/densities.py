@@ -6,9 +6,8 @@ from typing import ClassVar, Self
 import attrs
 import numpy as np
 
-from circdens.arrays import TAU, AnyArray, Array, Integers, circle_grid, like, to_numpy
-from circdens.densities.base import Densities, TorusDensities
-from circdens.densities.tabulated import Tabulated
+import circdens as cd
+from circdens.kit import TAU, AnyArray, Array, Integers, circle_grid, like, to_numpy
 
 _VALUES_AT_ONCE = 2**21
 _CONDITIONAL_NODES = 2048
@@ -21,13 +20,13 @@ def waves(angles: Array, count: int) -> Array:
 
 
 @attrs.frozen(eq=False)
-class Copulas(TorusDensities):
+class Copulas(cd.TorusDensities):
     """f(x) g(y) times waves(u) @ weights @ waves(v), where u and v are 2 pi times the two cdfs."""
 
     kind: ClassVar[str] = "copulas"
 
-    first: Densities
-    second: Densities
+    first: cd.CircleDensities
+    second: cd.CircleDensities
     weights: Array  # (density, wave, wave)
 
     def __len__(self) -> int:
@@ -66,12 +65,12 @@ class Copulas(TorusDensities):
         ]
         return np.concatenate(grids).clip(0)
 
-    def marginal(self, axis: int) -> Densities:
+    def marginal(self, axis: int) -> cd.CircleDensities:
         return (self.first, self.second)[axis]
 
-    def conditional(self, axis: int, angle: float) -> Tabulated:
+    def conditional(self, axis: int, angle: float) -> cd.Tabulated:
         sides = np.array([angle]), circle_grid(_CONDITIONAL_NODES)
-        return Tabulated(self.on_grid(*sides[:: 1 - 2 * axis]).reshape(len(self), -1))
+        return cd.Tabulated(self.on_grid(*sides[:: 1 - 2 * axis]).reshape(len(self), -1))
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Pick a cell of a fine grid under the copula, a place in it, and undo the two cdfs."""
