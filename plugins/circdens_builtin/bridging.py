@@ -7,7 +7,8 @@ import numpy as np
 
 from circdens.kit import Array
 
-_BATCHES = 8
+_BATCHES = 4, 8
+"""Long batches see slow drift, and short ones give the steadier figure."""
 
 
 def _log_mean_exp(values: Array) -> Array:
@@ -29,4 +30,5 @@ def bridge(powers: Array, log_ratios: Sequence[Array]) -> tuple[float, float]:
             np.sum([_log_mean_exp(h * low) - _log_mean_exp(-h * high) for h, low, high in steps], 0)
         )
 
-    return float(total(1)[0]), float(total(_BATCHES).std(ddof=1) / math.sqrt(_BATCHES))
+    errors = [total(batches).std(ddof=1) / math.sqrt(batches) for batches in _BATCHES]
+    return float(total(1)[0]), float(max(errors))

@@ -175,7 +175,7 @@ class _Model:
         elif type(self.sampler).direct is not cd.Sampler.direct:
             how = ", by way of its chains"
         parts = self.prior, self.basis, self.sampler, self.observations, self.backend
-        evidence = Evidence(*parts, self.settings.ess)
+        evidence = Evidence(*parts, self.settings.ess, run.sweeps * self.settings.chains)
         bridged = partial(evidence.log_bayes_factor, run.draws, int(self.rng.integers(2**63)))
         result = cd.Result(
             density=refined.estimate

@@ -62,7 +62,7 @@ class Run:
     diagnostics: cd.Diagnostics | None = attrs.field(default=None, init=False)
     _blocks: list[list[cd.Block]] = attrs.field(init=False)
     _thin: int = attrs.field(init=False)
-    _sweeps: int = attrs.field(default=0, init=False)
+    sweeps: int = attrs.field(default=0, init=False)
     _goal: int = attrs.field(init=False)
 
     def __attrs_post_init__(self) -> None:
@@ -71,7 +71,7 @@ class Run:
 
     @property
     def fraction_done(self) -> float:
-        return self._sweeps / self._goal
+        return self.sweeps / self._goal
 
     @property
     def draws(self) -> cd.Block:
@@ -80,21 +80,21 @@ class Run:
         return blocks[0] if len(blocks) == 1 else joined(blocks)
 
     def tasks(self, most_sweeps: int) -> list[Task]:
-        if self._sweeps < self.length.burn:
-            draws, thin = 1, min(self.length.burn - self._sweeps, most_sweeps)
+        if self.sweeps < self.length.burn:
+            draws, thin = 1, min(self.length.burn - self.sweeps, most_sweeps)
         else:
             thin = self._thin
-            draws = max(min(self._goal - self._sweeps, most_sweeps) // thin, 1)
-        self._sweeps += draws * thin
+            draws = max(min(self._goal - self.sweeps, most_sweeps) // thin, 1)
+        self.sweeps += draws * thin
         return [chain.task(draws, thin) for chain in self.chains]
 
     def absorb(self) -> None:
         """Take in the last tasks' draws. At the goal, either finish or set a further one."""
         for chain, blocks in zip(self.chains, self._blocks, strict=True):
             block = chain.collect()
-            if self._sweeps > self.length.burn:
+            if self.sweeps > self.length.burn:
                 blocks.append(block)
-        if self._sweeps < self._goal:
+        if self.sweeps < self._goal:
             return
         probes, everything = probe_angles(self.observations), self.draws
         self.refined = self.refine(everything.densities) if self.refine else None
@@ -103,9 +103,9 @@ class Run:
         r_hats, sizes = r_hat_and_ess(values)
         r_hat, ess, draws = float(r_hats.max()), float(sizes.min()), values.shape[1]
         converged = r_hat <= self.r_hat_limit and ess >= self.ess
-        if converged or self._sweeps >= self.max_sweeps:
+        if converged or self.sweeps >= self.max_sweeps:
             self.diagnostics = cd.Diagnostics(
-                r_hat, ess, converged, len(values), draws, self._sweeps
+                r_hat, ess, converged, len(values), draws, self.sweeps
             )
             self.chains, self._blocks = [], [[everything]]  # Working space and copies are large.
         else:
@@ -117,15 +117,15 @@ class Run:
         """Plan a longer run. Its early part becomes warm-up, and thinning bounds what is kept."""
         # Refining the draws makes each check costly, so there are fewer.
         least = 1.7 if self.refined and self.refined.parts else 1.25
-        goal = min(self._sweeps * min(max(shortfall, least), 2), self.max_sweeps)
+        goal = min(self.sweeps * min(max(shortfall, least), 2), self.max_sweeps)
         stride, warm_up = 1, _WARM_UP_SHARE * goal
         while (goal - warm_up) / (stride * self._thin) > 2 * self.length.draws:
             stride *= 2
-        fresh = min(draws, int((self._sweeps - warm_up) / self._thin))
+        fresh = min(draws, int((self.sweeps - warm_up) / self._thin))
         keep = np.arange(draws - 1, draws - 1 - fresh, -stride)[::-1]
         self._blocks = [[joined(blocks, keep)] for blocks in self._blocks]
         self._thin *= stride
-        self._goal = self._sweeps + math.ceil((goal - self._sweeps) / self._thin) * self._thin
+        self._goal = self.sweeps + math.ceil((goal - self.sweeps) / self._thin) * self._thin
 
 
 def drive(runs: Iterator[Run], count: int, backend: cd.Backend, progress: Progress) -> list[Run]:
