@@ -12,6 +12,7 @@ from scipy import special, stats
 import circdens as cd
 from asv_bench.targets import sample
 from circdens import testing
+from circdens.kit import Likelihood, to_numpy
 from circdens.observations.nodes import on_nodes
 from circdens_builtin import (
     Adaptive,
@@ -21,7 +22,8 @@ from circdens_builtin import (
     LogGaussian,
     WeightProcess,
 )
-from circdens_builtin.general.importance import pareto_k
+from circdens_builtin.general.approximation import approximation
+from circdens_builtin.general.importance import pareto_k, weighted
 from circdens_example import SkewedPeak
 from tests.support.agreement import ANGLES, LIMIT, PROBES
 from tests.support.devices import OnAnotherDevice
@@ -79,6 +81,20 @@ def worst_z(model, data, fitted, **options):
 @pytest.mark.parametrize(("sampler", "ess"), [("laplace", 2000), ("hamiltonian", 100)])
 def test_general_samplers_match_the_exact_posterior(model, data, sampler, ess):
     assert worst_z(model, data, model, sampler=sampler, ess=ess) < LIMIT
+
+
+@pytest.mark.parametrize("data", [cd.Angles(ANGLES, resolution=0), BINS], ids=["points", "bins"])
+@pytest.mark.parametrize("send", [np.asarray, OnAnotherDevice().asarray], ids=["host", "device"])
+def test_annealing_mends_a_proposal_that_is_off(data, send):
+    likelihood = Likelihood.of(Waves(), [on_nodes(data.observations)], send)
+    near, (*_, evidence, variance) = approximation(likelihood), exact(Waves(), data)
+    off, spreads = near._replace(centres=near.centres + 0.6), []
+    for stages in (1, 16):
+        drawn = weighted(likelihood, off, 4000, [np.random.default_rng(0)], stages)
+        weights = np.exp(to_numpy(drawn.log_weights))
+        spreads.append(weights.var() / weights.mean() ** 2)
+    assert spreads[1] < spreads[0] / 3
+    assert abs(np.log(weights.mean()) - evidence) < LIMIT * np.sqrt(variance + spreads[1] / 4000)
 
 
 def test_a_slightly_wrong_model_fails_that_test():

@@ -4,7 +4,7 @@ import math
 import numbers
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import attrs
 import numpy as np
@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from circdens.arrays import Array, Integers
 from circdens.data import bins, cleaning, forms, lattice
 from circdens.data.columns import frame_columns
+from circdens.data.intake import Resolution, Search, Source, rounding, sifted, with_piles
 from circdens.data.lattice import Lattice
-from circdens.data.piles import Pile, check_zero_is_a_direction, heaping_step, spread_piles
+from circdens.data.piles import Pile, check_zero_is_a_direction
 from circdens.data.stamps import DAY, DateOrder
 from circdens.data.sun import SUN_TIME, sun_hours
 from circdens.data.times import Cycle, Timed, Zone, months_of, on_cycle, read_stamps
@@ -25,18 +26,6 @@ from circdens.errors import InputError
 from circdens.observations import Observations, Sites
 
 T = TypeVar("T")
-Resolution = float | Literal["auto"]
-Search = Literal["auto", "none"]
-
-
-class Source(NamedTuple):
-    """The rows as they were given, before dependence was allowed for."""
-
-    length: int
-    kept: cleaning.Mask | slice
-    counts: Array
-    beside: dict[str, Any]
-    is_automatic: bool
 
 
 @attrs.frozen(eq=False, init=False, repr=False)
@@ -108,59 +97,42 @@ class Angles:
         settings = zip(*(_each(value, width) for value in (unit, axial, origin)), strict=True)
         axes = tuple(make_axis(*setting) for setting in settings)
         cleaned = cleaning.clean_table(table, [a.unit for a in axes], missing, wrap=wrap, form=form)
-        rows = len(cleaned[0][0])
         reasons = [reason for _, left_out in cleaned for reason in left_out.items()]
-
         reasons += timed.left_out.items() if timed else []
+        times = {"seconds": timed.seconds, "cycles": timed.cycles} if timed else {}
+        given, excluded = sifted(
+            len(cleaned[0][0]), reasons, counts, weights, blocks, times, dependence
+        )
 
-        repeats = np.broadcast_to(1.0, rows)
-        if counts is not None:
-            repeats = cleaning.amounts(counts, "counts", rows, whole=True)
-            reasons += [("missing count", np.isnan(repeats)), ("", repeats == 0)]
-        if weights is not None:
-            weights = cleaning.amounts(weights, "weights", rows)
-            reasons += [("missing weight", np.isnan(weights)), ("zero weight", weights == 0)]
-        if blocks is not None:
-            blocks = cleaning.companion(blocks, "blocks", rows)
-            reasons.append(("missing block", cleaning.blank_labels(blocks)))
-        kept, excluded = cleaning.sift(reasons, repeats)
-
-        repeats, columns = repeats[kept], _stacked([column[kept] for column, _ in cleaned])
+        columns = _stacked([column[given.kept] for column, _ in cleaned])
         radians = _stacked([a.to_radians(a.wrap(c)) for a, c in zip(axes, columns, strict=True)])
-        beside = {"weights": weights, "blocks": blocks}
-        beside |= {"seconds": timed.seconds, "cycles": timed.cycles} if timed else {}
-        beside = {name: column[kept] for name, column in beside.items() if column is not None}
         worth, found = search(
-            Rows(radians, columns, repeats, **beside),
-            is_automatic=is_automatic(dependence),
+            Rows(radians, columns, given.counts, **given.beside), is_automatic=given.is_automatic
         )
         del radians  # Large samples need the room.
+
         # A burst's many equal values are no heap.
-        seen, known = worth if found.visits else repeats, timed.step if timed else 0
-        lattices = tuple(
-            _lattice(column, seen, axis, step, known)
-            for column, axis, step in zip(columns, axes, _each(resolution, width), strict=True)
-        )
-        for column, axis, grid in zip(columns, axes, lattices, strict=True):
+        seen, steps = worth if found.visits else given.counts, _each(resolution, width)
+        lattices, piles = list[Lattice](), tuple[Pile, ...]()
+        for column, axis, step in zip(columns, axes, steps, strict=True):
+            lattices.append(rounding(column, seen, axis, step, timed.step if timed else 0))
             if not (wrap or timed):
-                check_zero_is_a_direction(column, seen, grid.step, axis.unit.period)
-        piles: tuple[Pile, ...] = ()
-        if width == 1 and not lattices[0].heaped and _each(resolution, 1) != [0]:
-            sizes, is_free = (lattices[0].step, axes[0].period), _each(resolution, 1) == ["auto"]
-            worth, piles = spread_piles(columns[0], worth, *sizes, may_spread=is_free)
-            if step := heaping_step(piles, *sizes):
-                lattices = (Lattice(step, heaped=any(pile.reach for pile in piles)),)
+                check_zero_is_a_direction(column, seen, lattices[-1].step, axis.unit.period)
+        if width == 1:
+            worth, lattices[0], piles = with_piles(
+                columns[0], worth, axes[0], lattices[0], steps[0]
+            )
         wrapped = [axis.wrap(column) for axis, column in zip(axes, columns, strict=True)]
         self.__attrs_init__(
             values=wrapped[0] if width == 1 else np.column_stack(wrapped),
             counts=worth,
-            n=int(repeats.sum()),
+            n=int(given.counts.sum()),
             excluded=excluded,
             axes=axes,
-            lattices=lattices,
+            lattices=tuple(lattices),
             dependence=found,
             piles=piles,
-            given=Source(rows, kept, repeats, beside, is_automatic(dependence)),
+            given=given,
         )
 
     @classmethod
@@ -383,24 +355,3 @@ def make_axis(unit: UnitLike, axial: bool, origin: float) -> Axis:
     if not (isinstance(origin, numbers.Real) and math.isfinite(origin)):
         raise InputError(f"origin must be a finite number, not {origin!r}.")
     return Axis(as_unit(unit), bool(axial), float(origin))
-
-
-def is_automatic(dependence: Search) -> bool:
-    if not (isinstance(dependence, str) and dependence in ("auto", "none")):
-        raise InputError(
-            f'dependence must be "auto" or "none", not {dependence!r}. To name the groups of '
-            "dependent rows, use blocks."
-        )
-    return dependence == "auto"
-
-
-def _lattice(
-    values: Array, counts: Array, axis: Axis, resolution: Resolution, known_step: float
-) -> Lattice:
-    if isinstance(resolution, str) and resolution == "auto":
-        return lattice.detect(values, counts, axis.period, known_step)
-    if not (isinstance(resolution, numbers.Real) and 0 <= float(resolution) <= axis.period / 2):
-        raise InputError(
-            f'resolution must be "auto", or from 0 to half the period; not {resolution!r}.'
-        )
-    return lattice.aligned(values, float(resolution), axis.period)

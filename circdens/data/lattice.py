@@ -36,7 +36,7 @@ class Lattice(NamedTuple):
 def _survivors(turns: Array, sizes: Integers, slack: Array) -> Integers:
     """The lattice sizes on which every value lies, to within that size's slack, in steps."""
     for value in turns[np.linspace(1, len(turns) - 1, min(len(turns) - 1, 8)).astype(int)]:
-        fits = np.abs(centred((value - turns[0]) * sizes, 1)) <= slack
+        fits = np.abs((places := (value - turns[0]) * sizes) - np.rint(places)) <= slack
         sizes, slack = sizes[fits], slack[fits]
     fits = np.abs(centred(np.outer(sizes, turns[:200] - turns[0]), 1)).max(axis=1) <= slack
     return np.asarray(sizes[fits])

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import attrs
 import numpy as np
 
-from circdens.arrays import AnyArray, Array, namespace, total
+from circdens.arrays import AnyArray, Array, namespace, times, total
 from circdens.errors import PluginError
 from circdens.framework.models import LinearModel, Model
 from circdens.observations.nodes import Nodes
@@ -71,11 +71,21 @@ class Likelihood:
                 logs, gradient = self.model.with_gradient(parameters, self.nodes.angles[0])
             else:
                 logs, gradient = parameters @ self.features[0], self.features[0].dot
-            (value, masses, chances), counts = self._evaluated(logs[None, None]), self.counts
-            excess = (counts - counts.sum() * chances)[0, 0]
-            if (bins := self.nodes.bins) is not None:
-                excess = masses[0, 0] * (bins[0] @ (excess / (masses[0, 0] @ bins[0] + _LEAST)))
-            return float(value[0, 0]), gradient(excess)
+            at = self._evaluated(logs[None, None])
+            return float(at.value[0, 0]), gradient(self._excess(at)[0, 0])
+
+    def _excess(self, at: Evaluation) -> AnyArray:
+        """The log-likelihood's slope in each node's log density."""
+        excess = self.counts - total(self.counts) * at.chances
+        if (bins := self.nodes.bins) is None:
+            return excess
+        return at.masses * ((excess / (at.masses @ bins + _LEAST)) @ bins.mT)
+
+    def gradient(self, parameters: AnyArray, at: Evaluation) -> AnyArray:
+        """Of the log-likelihood, shaped like the parameters."""
+        if self.features is not None:
+            return self._excess(at) @ self.features.mT
+        return times(self.slopes(parameters, at), self.counts)
 
     def _evaluated(self, logs: AnyArray) -> Evaluation:
         xp, (_, log_weights, counts, bins) = namespace(logs), self.nodes

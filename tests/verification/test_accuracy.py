@@ -60,10 +60,7 @@ def missed(size, reason):
     return pytest.param(size, marks=pytest.mark.xfail(reason=reason, raises=AssertionError))
 
 
-@pytest.mark.parametrize(
-    "size",
-    [missed(30, "bands cover 91.5%"), missed(100, "bands cover 91.4%"), missed(1000, "loss 1.20")],
-)
+@pytest.mark.parametrize("size", [30, 100, 1000])
 def test_log_gaussian_beside_the_default(size):
     ours, default = (
         np.array([scores(target, size, 10, prior) for target in TARGETS])

@@ -14,7 +14,7 @@ _POWER_RATIO = 2.0
 _FAINTEST_SAMPLE = 1.0
 _DRAWS_IN_ROUND = 40
 _FEWEST_ROUNDS, _PATIENCE = 4, 4
-_ERROR, _CLEAR_VERDICT = 0.25, 10
+_ERROR, _CLEAR_VERDICT = 0.22, 8
 """The error to reach at an `ess` of 400. Beyond so many nats, it grows with the value."""
 
 

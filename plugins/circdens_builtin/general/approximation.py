@@ -11,6 +11,7 @@ _STARTS, _TRIAL_STARTS = 8, 512
 _MOST_STEPS, _MOST_HALVINGS = 60, 30
 _SETTLED = 0.25  # nats that one more step is expected to gain
 _NEARLY_EMPTY = 0.12  # of the uniform density
+_HARDLY_RAISED = 2.0
 _PRIORS_SHARE = 0.2
 _NEAR = 1.0
 _HOPELESS = 7.0  # nats behind the best
@@ -57,8 +58,9 @@ def _quadratic(likelihood: Likelihood, parameters: AnyArray) -> tuple[AnyArray, 
     """The log-likelihood, its gradient and Fisher's information."""
     at, counts = likelihood(parameters), likelihood.counts
     slopes = likelihood.slopes(parameters, at)
-    weighted = slopes * (total(counts) * at.chances)[..., None, :]
-    return at.value, times(slopes, counts), weighted @ slopes.mT
+    gradient = times(slopes, counts)
+    slopes *= cd.namespace(counts).sqrt(total(counts) * at.chances)[..., None, :]
+    return at.value, gradient, slopes @ slopes.mT
 
 
 def _climb(likelihood: Likelihood, points: AnyArray, scales: AnyArray, hopes: AnyArray) -> _Climb:
@@ -133,12 +135,14 @@ def _from_pilots(likelihood: Likelihood, pilots: AnyArray, scales: AnyArray) -> 
     hope = guess + xp.reshape(xp.abs(gain), (samples, -1)) / 2
     points = xp.reshape(points, (samples, -1, scales.shape[-1]))
     hope = xp.where(hope + _HOPELESS >= xp.max(guess, axis=1, keepdims=True), hope, -xp.inf)
-    # A parabola charges for lowering a density that is already near 0, though that costs nothing.
-    lowest = xp.min(masses / xp.exp(likelihood.nodes.log_weights)[:, None, :], axis=(1, 2))
-    hope = xp.where(lowest[:, None] < _NEARLY_EMPTY, xp.inf, hope)
     scales = xp.tile(scales, (pilots.shape[1], 1))
+    stepped, widths = likelihood(points * scales), xp.exp(likelihood.nodes.log_weights)[:, None, :]
+    # A parabola charges for lowering a density that is already near 0, though that costs nothing.
+    lowest = xp.min(masses / widths, axis=(1, 2))[:, None]
+    is_lowered = xp.min(stepped.masses / widths, axis=2) < _HARDLY_RAISED * lowest
+    hope = xp.where((lowest < _NEARLY_EMPTY) & is_lowered, xp.inf, hope)
     # Where there are no data the step is blind, and may have raised a false peak.
-    is_false = likelihood(points * scales).value < likelihood(0 * points[:, :1, :]).value
+    is_false = stepped.value < likelihood(0 * points[:, :1, :]).value
     return _climb(likelihood, xp.where(is_false[..., None], 0.0, points), scales, hope)
 
 

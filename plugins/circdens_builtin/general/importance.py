@@ -1,7 +1,8 @@
 """Draws from an approximation, weighted and resampled to be the posterior's."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from circdens_builtin.general.approximation import Approximation, pick
 
 BLOCK = 16
 """So many draws in a row come from one component."""
+_LEAPS, _STEPS = 3, (0.15, 0.5)
 
 
 class Weighted(NamedTuple):
@@ -73,28 +75,105 @@ def _student_noise(rng: np.random.Generator, blocks: int, size: int) -> AnyArray
     return np.concatenate([noise, -noise], axis=1)
 
 
+class _Walkers(NamedTuple):
+    """On the axes (sample, block, draw), and then one more."""
+
+    noise: AnyArray
+    """Their places, in the units of their components."""
+    parameters: AnyArray
+    log_weights: AnyArray
+    masses: AnyArray
+    force: AnyArray
+    """The slope of the log posterior in those units, if it was asked for."""
+
+
+class _Proposal:
+    """A component for each block of draws."""
+
+    def __init__(self, likelihood: Likelihood, near: Approximation, chosen: AnyArray) -> None:
+        self.likelihood, self.near, self.chosen = likelihood, near, chosen
+        self.centres, self.roots = (
+            pick(near.centres, chosen)[..., None, :],
+            pick(near.roots, chosen),
+        )
+        self.xp = xp = cd.namespace(chosen)
+        self.scales, self.log_priors = (
+            xp.reshape(xp.take(part, xp.reshape(chosen, (-1,)), axis=0), (*chosen.shape, 1, -1))
+            for part in (near.scales, near.log_priors)
+        )
+
+    def at(self, noise: AnyArray, *, with_force: bool = False) -> _Walkers:
+        xp, near, (samples, *_, size) = self.xp, self.near, noise.shape
+        points, settings = (
+            self.centres + noise @ self.roots,
+            len(self.likelihood.model.settings()[0]),
+        )
+        if near.chances.shape[1] == settings:
+            own = pick(xp.log(near.chances + 1e-300) - near.log_volumes, self.chosen)[..., None]
+            proposed = own + _log_student(xp.vecdot(noise, noise), size)
+        else:
+            proposed = log_proposal(near, points, self.chosen, settings)
+        ratios = self.log_priors - (xp.vecdot(points, points) / 2 + proposed)[..., None]
+        parameters, force = points * self.scales, noise
+        found = self.likelihood(flat := xp.reshape(parameters, (samples, -1, size)))
+        if with_force:
+            slopes = xp.reshape(self.likelihood.gradient(flat, found), noise.shape)
+            force = (slopes * self.scales - points) @ self.roots.mT
+        values, masses = (xp.reshape(p, (*noise.shape[:-1], -1)) for p in found[:2])
+        return _Walkers(noise, parameters, values + ratios, masses, force)
+
+
+def _moved(
+    proposal: _Proposal, start: _Walkers, power: float, rngs: Sequence[np.random.Generator]
+) -> _Walkers:
+    """One trajectory each, on the proposal times its weights to this power."""
+    xp, shape, size = proposal.xp, start.noise.shape[1:-1], start.noise.shape[-1]
+
+    def drawn(law: Callable[[np.random.Generator], AnyArray]) -> AnyArray:
+        return like(np.array([law(rng) for rng in rngs]), start.noise)
+
+    def height(at: _Walkers, momentum: AnyArray) -> AnyArray:
+        own = _log_student(xp.vecdot(at.noise, at.noise), size) - xp.vecdot(momentum, momentum) / 2
+        return own[..., None] + power * at.log_weights
+
+    step = drawn(lambda rng: rng.uniform(*_STEPS, (*shape, 1)))
+    momentum, end = drawn(lambda rng: rng.standard_normal((*shape, size))), start
+    needed = height(start, momentum) - drawn(lambda rng: rng.exponential(size=(*shape, 1)))
+    for _ in range(_LEAPS):
+        momentum = momentum + step / 2 * (power * end.force - (1 - power) * end.noise)
+        end = proposal.at(end.noise + step * momentum, with_force=True)
+        momentum = momentum + step / 2 * (power * end.force - (1 - power) * end.noise)
+    accepted = height(end, momentum) > needed
+    return _Walkers._make(xp.where(accepted, *pair) for pair in zip(end, start, strict=True))
+
+
 def weighted(
-    likelihood: Likelihood, near: Approximation, count: int, rngs: Sequence[np.random.Generator]
+    likelihood: Likelihood,
+    near: Approximation,
+    count: int,
+    rngs: Sequence[np.random.Generator],
+    stages: int = 1,
 ) -> Weighted:
+    """With more stages the draws are annealed towards the posterior, and their weights vary less.
+
+    That is the method of Neal (2001). It needs one mode for each setting.
+    """
     xp, (samples, _, size) = cd.namespace(near.centres), near.centres.shape
-    blocks, settings = -(-count // BLOCK), len(likelihood.model.settings()[0])
+    blocks = -(-count // BLOCK)
     offsets = like(np.array([rng.random(1) for rng in rngs]), near.chances)
-    chosen = _systematic(near.chances, blocks, offsets)
+    proposal = _Proposal(likelihood, near, _systematic(near.chances, blocks, offsets))
     noise = like(np.array([_student_noise(rng, blocks, size) for rng in rngs]), offsets)
-    points = pick(near.centres, chosen)[..., None, :] + noise @ pick(near.roots, chosen)
-    scales, log_priors = (
-        xp.reshape(xp.take(part, xp.reshape(chosen, (-1,)), axis=0), (samples, blocks, 1, -1))
-        for part in (near.scales, near.log_priors)
+    walkers, powers = proposal.at(noise, with_force=stages > 1), np.linspace(0, 1, stages + 1) ** 2
+    log_weights = float(powers[1]) * walkers.log_weights
+    for power, later in pairwise(powers[1:].tolist()):
+        walkers = _moved(proposal, walkers, power, rngs)
+        log_weights += (later - power) * walkers.log_weights
+    parameters, masses = (
+        xp.reshape(part, (samples, blocks * BLOCK, -1))
+        for part in (walkers.parameters, walkers.masses)
     )
-    if near.chances.shape[1] == settings:
-        own = pick(xp.log(near.chances + 1e-300) - near.log_volumes, chosen)[..., None]
-        proposed = own + _log_student(xp.vecdot(noise, noise), size)
-    else:
-        proposed = log_proposal(near, points, chosen, settings)
-    ratios = log_priors[..., 0] - xp.vecdot(points, points) / 2 - proposed
-    at = likelihood(parameters := xp.reshape(points * scales, (samples, -1, size)))
-    log_weights = at.value + xp.reshape(ratios, (samples, -1))
-    return Weighted(parameters, xp.repeat(chosen, BLOCK, axis=1), log_weights, at.masses)
+    components = xp.repeat(proposal.chosen, BLOCK, axis=1)
+    return Weighted(parameters, components, xp.reshape(log_weights, (samples, -1)), masses)
 
 
 def pareto_k(weights: AnyArray) -> AnyArray:

@@ -17,6 +17,8 @@ from circdens_builtin.general.importance import Weighted, pareto_k, resampled, w
 _MOST_K = 0.7
 _DRAWS_PER_ESS = (1.35, 4, 20)
 """For each try in turn."""
+_ANNEALED_DRAWS_PER_ESS, _STAGES = 2.2, (8, 24)
+"""A linear model's slopes cost little, so annealing takes the place of its last try."""
 _KEPT_PER_ESS = 1.25
 _MOST_VALUES = 2**25
 
@@ -51,11 +53,15 @@ class Laplace(Hamiltonian):
             for at in range(0, len(group), backend.array_batch)
         ]
 
+        tries = [(draws, 1) for draws in _DRAWS_PER_ESS]
+        if isinstance(model, cd.LinearModel):
+            tries[-1:] = [(_ANNEALED_DRAWS_PER_ESS, stages) for stages in _STAGES]
+
         def fit(numbers: list[int]) -> None:
             nodes, rngs = [laid[n] for n in numbers], [problems[n][1] for n in numbers]
             likelihood = Likelihood.of(model, nodes, backend.asarray)
             batch = _Batch(likelihood, approximation(likelihood), numbers, nodes, rngs)
-            results.update(batch.results(ess, kept, chains, _DRAWS_PER_ESS))
+            results.update(batch.results(ess, kept, chains, tries))
 
         backend.map(fit, parts)
         return list(map(results.get, range(len(problems))))
@@ -76,12 +82,13 @@ class _Batch:
         return _Batch(self.likelihood.take(one), near, *lists)
 
     def results(
-        self, ess: float, kept: int, chains: int, tries: Sequence[float]
+        self, ess: float, kept: int, chains: int, tries: Sequence[tuple[float, int]]
     ) -> Iterator[tuple[int, cd.Result]]:
-        count = max(math.ceil(tries[0] * ess), 200)
-        if count * len(self.nodes[0].angles) > _MOST_VALUES * _DRAWS_PER_ESS[0] / tries[0]:
+        (per_ess, stages), *later = tries
+        count = max(math.ceil(per_ess * ess), 200)
+        if count * len(self.nodes[0].angles) > _MOST_VALUES * _DRAWS_PER_ESS[0] / per_ess:
             return
-        drawn = weighted(self.likelihood, self.near, count, self.rngs)
+        drawn = weighted(self.likelihood, self.near, count, self.rngs, stages)
         xp, count = cd.namespace(drawn.masses), drawn.log_weights.shape[1]
         peak = xp.max(drawn.log_weights, axis=1, keepdims=True)
         weights = xp.exp(drawn.log_weights - peak) + 1e-300
@@ -102,8 +109,8 @@ class _Batch:
                         log_bayes_factor=cd.ready((evidence, error)) if result.sketch else None,
                     ),
                 )
-            elif len(tries) > 1 and size / count * tries[-1] > 0.7:
-                yield from self._only(row).results(ess, kept, chains, tries[1:])
+            elif later and size / count * math.prod(later[-1]) > 0.7:
+                yield from self._only(row).results(ess, kept, chains, later)
 
     def _summaries(self, drawn: Weighted, weights: AnyArray, chosen: AnyArray) -> list[Array]:
         """All that leaves the device: the draws' parameters and first moments, and their mean."""

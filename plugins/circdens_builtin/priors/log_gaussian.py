@@ -9,23 +9,29 @@ import circdens as cd
 from circdens.kit import AnyArray, Array, circle_grid, like
 
 _PLAIN, _LOCAL = 12, 8
-_NONE = 1e-8
+_NONE, _FAINT, _SOME = (1e-8, 6, 2), (0.02, 6, 1), (0.15, 3, 1.5)
 _SPECTRA = (
-    # The variance of the plain harmonics, their knee and their decay; the local ones' variance.
-    (0.03, 1, 3, _NONE),
-    (0.15, 4, 6, _NONE),
-    (0.6, 8, 6, _NONE),
-    (2.5, 1, 8, _NONE),
-    (2.5, 2, 3, _NONE),
-    (2.5, 4, 6, _NONE),
-    (2.5, 8, 6, 0.1),
-    (2.5, 8, 6, 1),
-    (12, 2, 3, _NONE),
-    (100, 4, 2, 0.1),
-    (1e3, 4, 3, _NONE),
-    (2e3, 1, 8, _NONE),
-    (5e5, 1, 20, _NONE),
-    (1e9, 1, 30, _NONE),
+    # For the plain harmonics and for the local ones: their variance, their knee and their decay.
+    ((0.003, 2, 2), _NONE),
+    ((0.03, 1, 3), _NONE),
+    ((0.15, 8, 6), _FAINT),
+    ((0.6, 1, 1.5), _NONE),
+    ((0.6, 8, 6), _FAINT),
+    ((0.6, 1, 3), (3, 4, 2)),
+    ((2.5, 1, 8), _NONE),
+    ((2.5, 2, 3), _NONE),
+    ((2.5, 2, 2), _SOME),
+    ((2.5, 4, 6), _NONE),
+    ((2.5, 8, 6), (0.1, 6, 2)),
+    ((2.5, 8, 6), (1, 6, 2)),
+    ((10, 1, 1.5), _FAINT),
+    ((12, 2, 3), _NONE),
+    ((30, 1, 2), _NONE),
+    ((300, 1, 4), _FAINT),
+    ((1e3, 4, 3), _NONE),
+    ((2e3, 1, 8), _NONE),
+    ((5e5, 1, 20), _NONE),
+    ((1e9, 1, 30), _NONE),
 )
 """Chosen on asv_bench/tuning_targets.py, and on narrower peaks of the same kinds."""
 _FOLDS = range(2, 7)
@@ -39,11 +45,10 @@ def _spectrum(count: int, variance: float, knee: float, decay: float) -> Array:
 @cache
 def _variances() -> Array:
     rows = [
-        np.append(_spectrum(_PLAIN, *plain), _spectrum(_LOCAL, local, 6, 2))
-        for *plain, local in _SPECTRA
+        np.append(_spectrum(_PLAIN, *plain), _spectrum(_LOCAL, *local)) for plain, local in _SPECTRA
     ]
     for fold in _FOLDS:
-        rows.append(np.append(_spectrum(_PLAIN, 0.015, 2, 1.5), _spectrum(_LOCAL, _NONE, 6, 2)))
+        rows.append(np.append(_spectrum(_PLAIN, 0.015, 2, 1.5), _spectrum(_LOCAL, *_NONE)))
         rows[-1][[fold - 1, 2 * fold - 1]] += 1.5, 0.03
     return np.array(rows)
 
@@ -58,7 +63,7 @@ def _waves(angles: AnyArray, count: int) -> list[AnyArray]:
 
 @attrs.frozen(kw_only=True)
 class LogGaussian(cd.LinearModel):
-    """Twelve harmonics with normal coefficients, under one of 19 spectra.
+    """Twelve harmonics with normal coefficients, under one of 25 spectra.
 
     The spectra run from nearly flat to a peak of a twentieth of a degree, and five of them are
     nearly symmetric, with two to six peaks.
