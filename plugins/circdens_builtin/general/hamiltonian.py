@@ -15,7 +15,8 @@ from circdens_builtin.bridging import bridge
 from circdens_builtin.general.approximation import Approximation, approximation
 from circdens_builtin.general.importance import log_proposal, weighted
 
-_LEAPS = 4
+_REACH, _MOST_LEAPS = 1.6, 24
+"""A trajectory goes about so far, however short the steps that steep walls force on it."""
 _TUNING_SWEEPS = 40
 _BRIDGING_DRAWS = 8000
 _WEIGHT = "log_importance"
@@ -94,7 +95,7 @@ class _Chain(cd.Chain):
         """One trajectory, accepted by its change in energy."""
         point, step = self.point, self._step * (0.3 + self.rng.random())
         start = momentum = self.rng.standard_normal(len(point.position))
-        for _ in range(_LEAPS):
+        for _ in range(min(math.ceil(_REACH / self._step), _MOST_LEAPS)):
             momentum = momentum + step / 2 * point.force
             point = self.landscape.at(point.component, point.position + step * momentum)
             if not math.isfinite(point.height):
