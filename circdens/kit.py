@@ -17,7 +17,8 @@ from circdens.arrays import (
 )
 from circdens.densities.kernel_table import KernelTable, LogKernel, fitted_row
 from circdens.densities.mixtures import CENTRE, MASS, MEAN_WEIGHT, ROW
-from circdens.densities.piecewise import joined_knots, moment_weights
+from circdens.densities.piecewise import joined_knots, moment_weights, quadrature_weights
+from circdens.densities.torus_grid import TorusGrid
 from circdens.framework.diagnostics import probe_angles, r_hat_and_ess
 from circdens.framework.likelihood import Likelihood
 from circdens.framework.registry import name_of, registry, resolve, resolve_backend
@@ -34,7 +35,8 @@ from circdens.framework.regressors import (
 from circdens.framework.result import ready
 from circdens.observations.binning import FINE_CELLS, compressed
 from circdens.observations.nodes import Nodes
-from circdens.results.profile import Shape, some
+from circdens.results.profile import Shape, in_parts, some
+from circdens.results.reweighted import Reweighted
 from circdens.system.processes import exit_with
 from circdens.system.progress import Progress, announce, progress_bar, silent
 
@@ -61,21 +63,25 @@ __all__ = [
     "LogKernel",
     "Nodes",
     "Progress",
+    "Reweighted",
     "Seed",
     "Shape",
     "State",
+    "TorusGrid",
     "announce",
     "centred",
     "circle_grid",
     "compressed",
     "exit_with",
     "fitted_row",
+    "in_parts",
     "joined_knots",
     "like",
     "moment_weights",
     "name_of",
     "probe_angles",
     "progress_bar",
+    "quadrature_weights",
     "r_hat_and_ess",
     "ready",
     "registry",

@@ -9,8 +9,9 @@ from scipy import stats
 import circdens as cd
 from asv_bench.common import ridge
 from circdens.observations.binning import compressed
-from circdens_builtin import Adaptive, Copula, DVPCopula
+from circdens_builtin import Adaptive, Bayes, Copula, DVPCopula
 from circdens_builtin.copula.densities import Copulas
+from circdens_builtin.refinement.shear import best_slope
 from tests.support.agreement import LIMIT, long_fit
 
 UNITS = ("compass", "hours")
@@ -142,23 +143,54 @@ def test_too_little_data_rule_out_no_correlation(pairs):
     assert fit.mutual_information().lower == 0
 
 
-@pytest.mark.parametrize(
-    ("pairs", "is_tilted"),
-    [
-        (ridge(200), True),
-        (ridge(200) * [1, -1], True),
-        (breezes(200) * np.pi / [180, 12], False),
-        (ridge(4000), False),
-    ],
-)
-def test_atoms_tilt_only_for_a_modest_sample_with_ridges(pairs, is_tilted):
-    prior = Adaptive().prepared(compressed(cd.Angles(pairs).observations), None)
-    assert bool(prior.tilt) == is_tilted
+def test_many_pairs_get_a_second_stage_that_finds_what_the_mixture_misses(tmp_path):
+    rng, size = np.random.default_rng(0), 250_000
+    pairs = rng.vonmises([1, 4], 1.5, (size, 2)) % (2 * np.pi)
+    # Too faint for the mixture's share of the sample to show.
+    pairs = pairs[rng.random(size) < 0.8 + 0.2 * np.sin(4 * pairs[:, 0]) * np.sin(4 * pairs[:, 1])]
+    fit = cd.fit(pairs, estimator=Bayes(ess=50, r_hat=1.1, chains=2), rng=0)
+    at = np.pi / 8 * np.array([[1, 9], [3, 9], [3, 11], [1, 11]])
+    truth = stats.vonmises(1.5).pdf(at - [1, 4]).prod(axis=1) * [1.25, 0.75, 1.25, 0.75]
+    assert (np.abs(fit.pdf(at) - truth) < LIMIT * fit.draws(at).std(axis=(0, 1))).all()
+    assert np.log(fit.pdf(at) / truth) @ [-1, 1, -1, 1] < 0.25 * 2 * np.log(1.25 / 0.75)
+    np.testing.assert_allclose(fit.draws(at).mean(axis=(0, 1)), fit.pdf(at), rtol=0.03)
+    assert fit.marginal(1).mean_direction().value == pytest.approx(4, abs=0.02)
+    fit.save(tmp_path / "fit.npz")
+    np.testing.assert_array_equal(cd.load(tmp_path / "fit.npz").band(at), fit.band(at))
+
+
+@pytest.mark.parametrize(("slope", "step"), [(1, 1e-9), (-1, 1)])
+def test_a_ridge_two_degrees_wide_is_followed(slope, step, tmp_path):
+    rng = np.random.default_rng(0)
+    first = np.degrees(rng.vonmises(1, 2, 500))
+    pairs = np.column_stack([first, 30 + slope * first + rng.normal(0, 2, 500)])
+    fit = cd.fit(np.round(pairs / step) * step % 360, "degrees", ess=100, rng=0)
+    for axis, known, centre in [(0, 60, 30 + slope * 60), (1, 30 + slope * 60, 60)]:
+        other = fit.conditional(axis, known % 360)
+        assert other.probability((centre - 2) % 360, (centre + 2) % 360).value == pytest.approx(
+            0.683, abs=0.06
+        )
+    assert fit.marginal(1).mean_direction().value == pytest.approx((30 + slope * 57.3) % 360, abs=7)
+    drawn = fit.sample(2000, rng=0)
+    assert stats.iqr((drawn @ [-slope, 1]) % 360) == pytest.approx(2.7, rel=0.15)
+    grid = fit.density.on_grid(*np.radians(drawn[:9].T))[0]
+    np.testing.assert_allclose(
+        grid.diagonal(), fit.density.pdf(np.radians(drawn[:9]))[0], rtol=0.01
+    )
+    fit.save(tmp_path / "fit.npz")
+    np.testing.assert_array_equal(cd.load(tmp_path / "fit.npz").pdf(drawn), fit.pdf(drawn))
+
+
+def test_round_clusters_on_a_diagonal_are_not_sheared():
+    rng = np.random.default_rng(0)
+    pairs = rng.vonmises(rng.choice([-2, 0, 2], (400, 1)), 30, (400, 2))
+    assert best_slope(cd.Angles(pairs).observations) == 0
 
 
 def test_tilted_atoms_fit_a_ridge_better():
     data, held_out = cd.Angles(ridge(100)), ridge(2000, 1)
-    tilted, upright = (long_fit(data, 1000, prior=p) for p in (Adaptive(), Adaptive(tilt=0)))
+    priors = Adaptive(), Adaptive(tilt=0)
+    tilted, upright = (long_fit(data, 1000, prior=p, sampler="allocation-free") for p in priors)
     assert tilted.logpdf(held_out).mean() > upright.logpdf(held_out).mean() + 0.02
 
 

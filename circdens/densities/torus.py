@@ -71,15 +71,19 @@ class TorusMixtures(Atoms, TorusDensities):
         other.atoms[:, MASS] = other.atoms[:, MEAN_WEIGHT] = masses
         return other
 
-    def on_grid(self, first: Array, second: Array) -> Array:
+    def _joined(self, left: Array, right: Array, uniform: Array | float) -> Array:
         """The axes are kept apart, and meet only in a matrix product."""
-        left, right = (
-            self._kernels(0).pdf(first) * self.atoms[:, [MASS]],
-            self._kernels(1).pdf(second),
-        )
-        runs = map(slice, self.starts[:-1], self.starts[1:])
+        left, runs = left * self.atoms[:, [MASS]], map(slice, self.starts[:-1], self.starts[1:])
         grids = np.array([left[run].T @ right[run] for run in runs])
-        return np.asarray(grids + self.uniform_mass[:, None, None] / TAU**2)
+        return np.asarray(grids + self.uniform_mass[:, None, None] * uniform / TAU**2)
+
+    def on_grid(self, first: Array, second: Array) -> Array:
+        return self._joined(self._kernels(0).pdf(first), self._kernels(1).pdf(second), 1)
+
+    def in_cells(self, first: Array, second: Array) -> Array:
+        """The masses between these edges on each axis."""
+        left, right = np.diff(self._kernels(0).cdf(first)), np.diff(self._kernels(1).cdf(second))
+        return self._joined(left.clip(0), right.clip(0), np.outer(np.diff(first), np.diff(second)))
 
     def mean(self) -> Self:
         """One mixture of atoms from all the draws, thinned evenly if they are many."""

@@ -13,14 +13,15 @@ from circdens.densities.piecewise import Piecewise, quadrature_weights
 
 def _between(nodes: Array, angles: Array) -> list[tuple[Integers, Array]]:
     """The nodes on both sides of each angle, each with its share."""
-    places = np.interp(wrap(angles), np.append(nodes, TAU), np.arange(len(nodes) + 1))
+    closed = np.append(wrap(nodes - nodes[0]), TAU)
+    places = np.interp(wrap(angles - nodes[0]), closed, np.arange(len(closed)))
     below, part = np.divmod(places, 1)
     return [((below.astype(int) + i) % len(nodes), s) for i, s in enumerate([1 - part, part])]
 
 
 @attrs.frozen(eq=False)
 class TorusGrid(TorusDensities):
-    """Straight lines along each axis, between nodes that rise from zero."""
+    """Straight lines along each axis, between nodes that go once round it."""
 
     kind: ClassVar[str] = "torus grid"
 

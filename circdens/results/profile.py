@@ -1,5 +1,6 @@
 """The estimate and its draws on one grid, for answers that depend on a density's whole shape."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TypeVar
 
@@ -73,6 +74,10 @@ class Shape:
             key=lambda arc: -self.values.take(range(arc[0], arc[1] + 1), mode="wrap").max(),
         )
         return [((start - 0.5) * self.step, (end + 0.5) * self.step) for start, end in arcs]
+
+
+def in_parts(draws: D, most: int) -> Iterator[D]:
+    return map(draws.take, np.array_split(np.arange(len(draws)), -(-len(draws) // most)))
 
 
 def some(draws: D, most: int = MOST_DRAWS) -> D:

@@ -3,17 +3,19 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar, cast
 
+import attrs
 import numpy as np
 
-from circdens.arrays import Array, Integers
+from circdens.arrays import Array
 from circdens.data.angles import Angles
 from circdens.densities import CircleDensities, Densities, Piecewise, TorusDensities, TorusGrid
+from circdens.densities.piecewise import quadrature_weights
 from circdens.dependence import Dependence
 from circdens.results.base import BaseFit
-from circdens.results.estimate import spread_through
 from circdens.results.fit import Fit
 from circdens.results.misfit import misfit, piles
-from circdens.results.profile import Shape
+from circdens.results.profile import Shape, in_parts
+from circdens.results.reweighted import Reweighted
 from circdens.results.torus import TorusFit
 
 
@@ -33,10 +35,6 @@ class Space(ABC):
         self, draws: Densities, estimate: Densities, found: Dependence, rng: np.random.Generator
     ) -> Densities:
         """Each draw times a random factor, for what dependent rows leave unknown."""
-
-    def widened_draws(self, count: int, chains: int) -> Integers:
-        """The numbers of the draws that there is room to widen."""
-        return np.arange(count)
 
 
 class Circle(Space):
@@ -62,7 +60,7 @@ class Circle(Space):
 
 class Torus(Space):
     fit = TorusFit
-    _SAVED_NODES, _WIDENED_NODES, _WIDENED_DRAWS = 128, 96, 400
+    _SAVED_NODES, _WIDENED_NODES = 128, 64
 
     def cautions(self, data: Angles, estimate: Densities) -> tuple[str, ...]:
         return tuple(
@@ -78,12 +76,15 @@ class Torus(Space):
     def widened(
         self, draws: Densities, estimate: Densities, found: Dependence, rng: np.random.Generator
     ) -> Densities:
+        joint, (first, second) = cast(TorusDensities, draws), found.knots
+        factors = TorusGrid(first, second, found.tilts([first, second], len(draws), rng))
         sides = _sides(estimate, self._WIDENED_NODES)
-        factors = found.tilts(list(sides), len(draws), rng)
-        return TorusGrid.scaled(*sides, cast(TorusDensities, draws).on_grid(*sides) * factors)
-
-    def widened_draws(self, count: int, chains: int) -> Integers:
-        return spread_through(count, max(self._WIDENED_DRAWS // chains, 1) * chains)
+        areas, totals = np.outer(*map(quadrature_weights, sides)), []
+        for own, tilts in zip(in_parts(joint, 200), in_parts(factors, 200), strict=True):
+            masses = own.on_grid(*sides) * areas
+            totals.append(np.average(tilts.on_grid(*sides), (1, 2), masses, keepdims=True))
+        scaled = (factors.values / np.concatenate(totals)).astype(np.float32)
+        return Reweighted(joint, attrs.evolve(factors, values=scaled))
 
 
 def _knots(density: Densities, count: int) -> Array:

@@ -26,11 +26,12 @@ from circdens.framework.registry import registry, resolve_backend
 from circdens.framework.result import Result, ready
 from circdens.results.base import BaseFit
 from circdens.results.packing import is_packable, packed, unpacked
+from circdens.results.reweighted import Reweighted
 from circdens.results.spaces import space_of
 from circdens.system.archive import under, write_archive
 
 FORMAT = "circdens fit"
-_KINDS = (Tabulated, Piecewise, FourierSeries, Mixtures, TorusMixtures, TorusGrid)
+_KINDS = (Tabulated, Piecewise, FourierSeries, Mixtures, TorusMixtures, TorusGrid, Reweighted)
 _PACKED = " packed"
 _DATA_ARRAYS = ("values", "counts", "edges", "exposure")
 _RESULT_FIELDS = ("method", "interval", "details", "shows_data", "source")

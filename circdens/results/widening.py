@@ -15,10 +15,8 @@ from circdens.results.spaces import space_of
 
 def _widened_draws(result: Result, data: Angles, seed: int) -> Densities:
     assert result.draws
-    space, draws = space_of(data), result.draws()
-    kept = space.widened_draws(len(draws), result.diagnostics.chains if result.diagnostics else 1)
-    draws = draws.take(kept) if len(kept) < len(draws) else draws
-    return space.widened(draws, result.density(), data.dependence, np.random.default_rng(seed))
+    rng = np.random.default_rng(seed)
+    return space_of(data).widened(result.draws(), result.density(), data.dependence, rng)
 
 
 def _evidence(
@@ -39,19 +37,11 @@ def widened(
     """The Bayes factor is that of as many independent rows as the broadest features are worth."""
     if data.dependence.errors is None:
         return result
-    seed, traces, diagnostics = int(rng.integers(2**63)), result.traces, result.diagnostics
-    if diagnostics:
-        kept = space_of(data).widened_draws(
-            diagnostics.chains * diagnostics.draws, diagnostics.chains
-        )
-        traces = {name: trace[kept] for name, trace in traces.items()}
-        diagnostics = attrs.evolve(diagnostics, draws=len(kept) // diagnostics.chains)
+    seed = int(rng.integers(2**63))
     evidence = partial(_evidence, data, estimator, backend, seed)
     return attrs.evolve(
         result,
         draws=result.draws and partial(_widened_draws, result, data, seed),
         log_bayes_factor=result.log_bayes_factor and evidence,
         sketch=None,
-        traces=traces,
-        diagnostics=diagnostics,
     )

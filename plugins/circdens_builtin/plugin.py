@@ -3,6 +3,7 @@
 import circdens as cd
 import circdens_builtin as builtin
 from circdens_builtin.copula.densities import Copulas
+from circdens_builtin.refinement.shear import Sheared
 
 
 @cd.hookimpl
@@ -53,7 +54,7 @@ def circdens_regressors() -> dict[str, type[cd.Regressor]]:
 
 @cd.hookimpl
 def circdens_densities() -> dict[str, type[cd.Densities]]:
-    return {Copulas.kind: Copulas}
+    return {Copulas.kind: Copulas, Sheared.kind: Sheared}
 
 
 @cd.hookimpl

@@ -23,7 +23,7 @@ def _short(**choices):
 CASES = {
     "adaptive": (POINTS, _short()),
     "dpm, with replicas and flights": (CELLS, _short(prior="dpm")),
-    "torus": (PAIRS, _short()),
+    "torus": (PAIRS, _short(prior=Adaptive(tilt=0))),
     "torus, with flights": (MANY_PAIRS, _short(prior=Adaptive(tilt=0))),
     "torus, tilted": (MANY_PAIRS, _short(prior=Adaptive(tilt=0.25))),
     "slice": (POINTS, _short(prior="sieve", sampler="slice")),

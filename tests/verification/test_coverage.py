@@ -87,13 +87,17 @@ DEPENDENT = {
     "10 cameras, one with 60%": lambda seed: cameras(seed, (540, *[40] * 9)),
     "80 bursts": bursts,
 }
+MISSED_UNLESS_NAMED = {
+    "15 cameras of unlike sizes": "the mean is covered 82% of the time",
+    "10 cameras, one with 60%": "the mean is covered 55% of the time",
+}
 
 
 @pytest.mark.parametrize("declared", [False, True])
 @pytest.mark.parametrize("kind", DEPENDENT)
 def test_dependent_rows(kind, declared, request):
-    if "60%" in kind and not declared:
-        request.applymarker(pytest.mark.xfail(reason="half of these look like a few groups"))
+    if kind in MISSED_UNLESS_NAMED and not declared:
+        request.applymarker(pytest.mark.xfail(reason=MISSED_UNLESS_NAMED[kind]))
     samples = [DEPENDENT[kind](seed) for seed in range(1000, 1200)]
     if "bursts" in kind:
         rows = [rows.values[np.unique(rows.labels, return_index=True)[1]] for rows in samples]

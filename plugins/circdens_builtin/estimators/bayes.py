@@ -16,7 +16,8 @@ from circdens_builtin.estimators.evidence import Evidence
 from circdens_builtin.estimators.runs import Run, RunLength, drive
 from circdens_builtin.estimators.samplers import choose_sampler
 from circdens_builtin.priors.adaptive import Adaptive
-from circdens_builtin.refinement.refine import Refined, Refinement
+from circdens_builtin.refinement.refine import Refined, Refinement, TorusRefinement, refinement_for
+from circdens_builtin.refinement.shear import best_slope, sheared, unsheared
 from circdens_builtin.validators import between
 
 MAX_ESS = 100_000
@@ -89,17 +90,20 @@ class Bayes(cd.Estimator):
         observations: cd.Observations,
         rng: np.random.Generator,
     ) -> "_Model":
-        refinement = None
-        if isinstance(prior, Adaptive) and not self.sampler and Refinement.suits(observations):
+        refinement, slope = None, 0
+        if isinstance(prior, Adaptive) and not self.sampler:
+            if len(observations.axes) > 1 and (slope := best_slope(observations)):
+                observations = sheared(observations, slope)
             may_pool = prior == Adaptive() and basis == DVP() and not self.run_length
-            refinement = Refinement(observations, int(rng.integers(2**63)), backend, may_pool)
+            refinement = refinement_for(observations, rng, backend, may_pool)
+        if refinement:
             observations = refinement.for_mixture
         elif len(observations.axes) > 1 or not isinstance(prior, cd.Model):
             observations = compressed(observations)
         prior = prior.prepared(observations, partial(self._stage, backend, rng))
         sampler = choose_sampler(prior, basis, observations, self.sampler)
         observations = observations if sampler.handles_exposure else observations.evened()
-        return _Model(self, prior, basis, sampler, observations, backend, rng, refinement)
+        return _Model(self, prior, basis, sampler, observations, backend, rng, refinement, slope)
 
     def _direct(self, models: list["_Model"], progress: Progress) -> dict["_Model", cd.Result]:
         """Those that share a prior are offered to its sampler together."""
@@ -129,7 +133,9 @@ class _Model:
     observations: cd.Observations
     backend: cd.Backend
     rng: np.random.Generator
-    refinement: Refinement | None
+    refinement: Refinement | TorusRefinement | None
+    slope: int
+    """By which the observations were sheared."""
 
     def start(self) -> Run:
         settings, observations = self.settings, self.observations
@@ -186,7 +192,8 @@ class _Model:
             diagnostics=run.diagnostics,
             traces=traces,
         )
-        return self.named(result, how)
+        result = self.named(result, how)
+        return unsheared(result, self.slope) if self.slope else result
 
 
 def _in_all(

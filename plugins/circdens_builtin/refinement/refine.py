@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import NamedTuple, cast
+from typing import ClassVar, NamedTuple, cast
 
 import attrs
 import numpy as np
@@ -14,11 +14,13 @@ from circdens.kit import FINE_CELLS, TAU, Array, Shape, compressed, joined_knots
 from circdens_builtin.general.laplace import Laplace
 from circdens_builtin.priors.log_gaussian import LogGaussian
 from circdens_builtin.refinement.cells import choose_cells
-from circdens_builtin.refinement.process import Process
+from circdens_builtin.refinement.circle_process import CircleProcess
 from circdens_builtin.refinement.steps import Steps
+from circdens_builtin.refinement.torus_process import Cells, TorusProcess, choose_grid
 
 _ALL_SEEN, _MOST_SEEN = 500, 2900
 """The mixture sees a small sample whole, and a large one as if it were smaller."""
+_ALL_PAIRS_SEEN, _MOST_PAIRS_SEEN = 600, 2000
 _LOG_ODDS_OF_STEPS = -6.0
 _NEGLIGIBLE = 0.1
 _POOLED_SHARE, _POOLED_ESS = 0.5, 800
@@ -63,12 +65,6 @@ class Refinement:
     may_pool: bool
     """Whether log-Gaussian draws may join the mixture's, which they do only for the default."""
 
-    @staticmethod
-    def suits(observations: cd.Observations) -> bool:
-        """It needs one angle, and for coarse values the cells that they stand for."""
-        sites = observations.axes[0]
-        return len(observations.axes) == 1 and (sites.binned or sites.resolution < _COARSEST_POINTS)
-
     @cached_property
     def _power(self) -> float:
         size = self.observations.size
@@ -90,7 +86,7 @@ class Refinement:
         steps, process, gain = Steps(cells), None, 0.0
         if self._power < 1:
             rest = cells.with_counts(cells.counts * (1 - self._power))
-            process = Process(rest, mixture, steps.jumps(rng))
+            process = CircleProcess(rest, mixture, steps.jumps(rng))
             gain = process.log_bayes_factor
         smooth = rough_log_bayes_factor(mixture, self.for_mixture) + gain
         chance = expit(_LOG_ODDS_OF_STEPS + steps.log_bayes_factor - smooth)
@@ -127,6 +123,44 @@ class Refinement:
             return 0.0
         lead = self._log_gaussian.log_bayes_factor()[0] - of_mixture
         return self.most_pooled * _ramp(expit((lead + _POOLED_SLACK) / 1.5))
+
+
+@attrs.frozen(eq=False)
+class TorusRefinement:
+    observations: cd.Observations
+    seed: int
+    most_pooled: ClassVar[float] = 0.0
+
+    @cached_property
+    def _power(self) -> float:
+        size = self.observations.size
+        return min(math.sqrt(_ALL_PAIRS_SEEN / size), _MOST_PAIRS_SEEN / size)
+
+    @cached_property
+    def for_mixture(self) -> cd.Observations:
+        whole = compressed(self.observations)
+        return whole.with_counts(whole.counts * self._power)
+
+    @cached_property
+    def _cells(self) -> Cells:
+        return choose_grid(self.observations)
+
+    def __call__(self, mixture: cd.Densities) -> Refined:
+        process = TorusProcess(self._cells, 1 - self._power, cast(cd.TorusMixtures, mixture))
+        draws = process.draws(np.random.default_rng(self.seed))
+        return Refined(draws, draws.mean, ("a Gaussian process",), 0.0, -math.inf)
+
+
+def refinement_for(
+    observations: cd.Observations, rng: np.random.Generator, backend: cd.Backend, may_pool: bool
+) -> Refinement | TorusRefinement | None:
+    """For coarse values it needs the cells that they stand for."""
+    if not all(sites.binned or sites.resolution < _COARSEST_POINTS for sites in observations.axes):
+        return None
+    if len(observations.axes) == 1:
+        return Refinement(observations, int(rng.integers(2**63)), backend, may_pool)
+    is_large = observations.size > _ALL_PAIRS_SEEN
+    return TorusRefinement(observations, int(rng.integers(2**63))) if is_large else None
 
 
 def _ramp(chance: float) -> float:
