@@ -14,11 +14,12 @@ import attrs
 import numpy as np
 
 from circdens.arrays import TAU, Array, Integers, wrap
+from circdens.densities import TorusDensities
 from circdens.densities.piecewise import quadrature_weights
 from circdens.observations import Observations
 from circdens.results.estimate import Estimate, check_level, estimate
 
-_RESAMPLES = 4000
+_RESAMPLES, _CHECKED = 4000, 2000
 _ROWS_AT_ONCE = 50_000
 _LEAST_SPREAD = 1e-8
 _FEWEST_PAIRS = 5
@@ -97,6 +98,7 @@ def _on_z_scale(value: float, error: float, reach: float) -> Estimate:
 @attrs.frozen(eq=False)
 class Association:
     observations: Observations
+    estimate: TorusDensities
     fitted: Grid
     drawn: Grid
 
@@ -145,36 +147,51 @@ class Association:
 
     @cached_property
     def _spread_out(self) -> tuple[Array, float]:
-        """The data's mass at the draws' nodes, and the log ratio's mean variance within a cell."""
-        masses, hidden = np.zeros(self.drawn.values[0].size), 0.0
+        """The data's mass at the draws' nodes, and the information that rounding may hide.
+
+        Across a normal ridge the log ratio's variance is 1/2. If a share of that lies within
+        cells, the true ridge may be thinner by that share three times over: for each angle's
+        rounding, and for the least width that rounding leaves a kernel.
+        """
+        masses, moments = np.zeros(self.drawn.values[0].size), np.zeros(3)
         for part in self._parts():
             weights = part.counts / self.observations.size
             for nodes, nearness in self.drawn.corners(part.points):
                 spread = weights[:, None] * part.shares * nearness
                 masses += np.bincount(nodes.ravel(), spread.ravel(), len(masses))
             log_ratios = self.fitted.between(self.fitted.log_ratios, part.points)
-            hidden += weights @ (part.average(log_ratios**2) - part.average(log_ratios) ** 2)
-        return masses, hidden
+            means = part.average(log_ratios)
+            moments += np.array([means, means**2, part.average(log_ratios**2)]) @ weights
+        between, whole = moments[1:] - moments[0] ** 2 + 1e-9
+        return masses, float(3 * whole * np.log(whole / between))
+
+    def _lost_between_nodes(self) -> float:
+        """How far straight lines between the draws' nodes fall below the log density, at the data."""
+        data, nodes = self.observations, self.drawn.nodes
+        places = (np.arange(_CHECKED) + 0.5) * data.size / _CHECKED
+        rows = data.counts.cumsum().searchsorted(places)
+        widths = np.stack([data.along(i, s.widths)[rows] for i, s in enumerate(data.axes)], 1)
+        points = data.centres[rows] + widths * np.random.default_rng(0).uniform(
+            -0.5, 0.5, widths.shape
+        )
+        lines = self.drawn.between(np.log(self.estimate.on_grid(*nodes)[0] + 1e-100), points)
+        return float(np.mean(np.log(self.estimate.pdf(points)[0] + 1e-100) - lines))
 
     def mutual_information(self, level: float) -> Estimate:
-        """The draws' log ratios, averaged over the data. The upper limit allows for blur.
+        """The draws' log ratios, averaged over the data, with the sampling error of that average.
 
-        If a draw blurs a normal ridge, that average exceeds the draw's own figure by some d, and
-        the truth exceeds that figure by -log(1 - 2 d) / 2. Rounding may hide its share of d.
+        It falls short by the fit's own loss, so the upper limit adds two signs of blur: how much
+        less the fit's own information is, and what rounding may hide.
         """
         (masses, hidden), size = self._spread_out, self.observations.size
         log_ratios, rng = self.drawn.log_ratios.reshape(-1, len(masses)), np.random.default_rng(0)
         own = np.vecdot(log_ratios, self.drawn.masses.reshape(log_ratios.shape))
         observed = log_ratios @ masses
-        variances = (log_ratios**2 @ masses - observed**2).clip(0)
-        # A draw that fits badly can only understate it, so none counts for less than the median.
-        centres = np.resize(observed.clip(np.median(observed)), _RESAMPLES)
-        draws = rng.normal(centres, np.resize(np.sqrt(variances / size), _RESAMPLES))
-        hidden_share = min(hidden / (np.median(variances) + 1e-12), 0.7) * rng.random(_RESAMPLES)
-        excess = (draws - np.median(own)).clip(0)
-        unblurred = (
-            draws - excess - np.log1p(-np.minimum(2 * excess / (1 - hidden_share), 0.99)) / 2
-        )
+        errors = np.sqrt((log_ratios - observed[:, None]) ** 2 @ masses / size)
+        observed += self._lost_between_nodes()
+        draws = rng.normal(np.resize(observed, _RESAMPLES), np.resize(errors, _RESAMPLES))
         value = max(float(np.median(observed)), 0.0)
-        lower = estimate(value, draws.clip(0), level).lower if size >= _FEWEST_PAIRS else 0.0
-        return Estimate(value, lower, estimate(value, unblurred, level).upper)
+        found = estimate(value, draws, level)
+        blur = max(value - float(np.median(own)), 0) + hidden
+        lower = max(found.lower, 0) if size >= _FEWEST_PAIRS else 0.0
+        return Estimate(value, lower, found.upper + blur)

@@ -132,7 +132,7 @@ class TorusFit(BaseFit):
             drawn = self._gridded(some(self.drawn, 60), 4 * _DRAW_NODES)
         found = self.data.dependence
         worth = self.data.observations.tempered(1 / found.with_allowance(found.joint_effect))
-        return Association(worth, fitted, Grid(*drawn))
+        return Association(worth, self.density, fitted, Grid(*drawn))
 
     def correlation(self, level: float = 0.95) -> Estimate:
         """The circular correlation of Fisher and Lee (1983), which needs no mean direction.

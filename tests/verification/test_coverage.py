@@ -9,7 +9,6 @@ import circdens as cd
 from asv_bench.common import GRID
 from asv_bench.targets import sample
 from circdens.framework.diagnostics import probe_angles, r_hat_and_ess
-from circdens_builtin import Bayes, RunLength
 from tests.support.audit import SHAPES, TAU, audit, quick_fits, score
 from tests.support.series import DEVIATION, INDEPENDENT, MEAN, bursts, cameras, series, truth
 
@@ -125,24 +124,24 @@ def test_reported_ess_agrees_with_the_spread_between_runs():
     assert 0.5 < min(ratios) <= max(ratios) < 1.5
 
 
-@pytest.mark.parametrize(("size", "step"), [(30, 0), (250, 0), (250, np.pi / 8)])
-def test_dependence_along_a_ridge(size, step):
-    rng, variance = np.random.default_rng(0), 0.49
+@pytest.mark.parametrize(
+    ("size", "step", "spread"),
+    [(30, 0, 0.7), (250, 0, 0.7), (250, np.pi / 8, 0.7), (250, 0, 0.035), (250, np.pi / 8, 0.2)],
+)
+def test_dependence_along_a_ridge(size, step, spread):
+    rng, variance = np.random.default_rng(0), spread**2
     samples = rng.uniform(0, 2 * np.pi, (100, size, 1)) + [0, 1] * rng.normal(
         0, variance**0.5, (100, size, 1)
     )
     samples = np.round(samples / step) * step if step else samples
-    short = Bayes(
-        chains=2, run_length=RunLength(600, 200, 2) if size > 100 else RunLength(2500, 500, 10)
-    )
-    fits = cd.fit_many(list(samples), wrap=True, estimator=short, rng=0)
+    fits = cd.fit_many(list(samples), wrap=True, rng=0)
     information = np.log(2 * np.pi) - stats.norm(0, variance**0.5).entropy()
     coverage = {
         "correlation": np.mean([holds(fit.correlation(), np.exp(-variance)) for fit in fits]),
         "information": np.mean([holds(fit.mutual_information(), information) for fit in fits]),
     }
     print(
-        f"\nN = {size}, step {step:.2f}:",
+        f"\nN = {size}, step {step:.2f}, SD {spread}:",
         {name: f"{value:.2f}" for name, value in coverage.items()},
     )
     assert min(coverage.values()) >= 0.88

@@ -34,7 +34,9 @@ class Adaptive(MixturePrior):
     scale: float = attrs.field(default=1.0, validator=between(0.01, 10))
     variety: float = attrs.field(default=1.0, validator=between(0.01, 10))
     variety_spread: float = attrs.field(default=0.5, validator=between(0.01, 3))
-    tilt: float = attrs.field(default=0.25, validator=between(0, 1))
+    tilt: float = attrs.field(
+        default=None, converter=attrs.converters.default_if_none(0.25), validator=between(0, 1)
+    )
 
     def ladder(self, basis: cd.Basis) -> Ladder:
         return graded_ladder(basis)

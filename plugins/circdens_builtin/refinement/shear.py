@@ -31,7 +31,7 @@ from circdens.kit import (
 _FEWEST, _MOST_JUDGED = 20, 400
 _BANDWIDTHS = np.geomspace(0.004, 2, 10, dtype=np.float32)
 _CLEAR_GAIN, _CLEAR_SCORE = 0.05, 3  # nats for each pair, and standard errors
-_HARMLESS_BLUR = 0.025
+_HARMLESS_BLUR, _BLUR_OF_ONE_STEP = 0.025, 0.06
 _GAP_NODES, _FEW_GAP_NODES = 384, 96
 _MOST_CELLS = 2**16
 
@@ -67,10 +67,12 @@ def best_slope(observations: cd.Observations) -> int:
     upright, best = _held_out(first @ _kernels(y).mT), (_CLEAR_GAIN, 0)
     for slope in (1, -1):
         gains = _held_out(first @ (gaps := _kernels(y - slope * x)).mT) - upright
-        # Both roundings blur the gap, and the fit undoes only one.
+        # Both roundings blur the gap, and the fit undoes only one. That is harmless on a wide
+        # ridge, and on one thinner than a step it is less than the blur of upright atoms.
         variance = math.exp(-2 * _held_out(gaps.sum(axis=2)).mean()) / (TAU * math.e)
-        is_resolved = widths.max() ** 2 / 12 / variance < max(_HARMLESS_BLUR, math.sqrt(2 / size))
-        if is_resolved and gains.mean() > _CLEAR_SCORE * gains.std() / math.sqrt(count):
+        blur = widths.max() ** 2 / 12 / variance
+        is_worse = max(_HARMLESS_BLUR, math.sqrt(2 / size)) < blur < _BLUR_OF_ONE_STEP
+        if not is_worse and gains.mean() > _CLEAR_SCORE * gains.std() / math.sqrt(count):
             best = max(best, (float(gains.mean()), slope))
     return best[1]
 
