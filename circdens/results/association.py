@@ -166,7 +166,7 @@ class Association:
         return masses, float(3 * whole * np.log(whole / between))
 
     def _lost_between_nodes(self) -> float:
-        """How far straight lines between the draws' nodes fall below the log density, at the data."""
+        """How far lines between the draws' nodes fall below the log density, at the data."""
         data, nodes = self.observations, self.drawn.nodes
         places = (np.arange(_CHECKED) + 0.5) * data.size / _CHECKED
         rows = data.counts.cumsum().searchsorted(places)

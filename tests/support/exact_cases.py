@@ -62,7 +62,7 @@ def exact_adaptive(data, prior):
     else:
         process = exact.pitman_yor(weights.concentration)
     law, degrees = prior.degrees(), prior.ladder(DVP()).degrees
-    if law.tilt:
+    if law.tilt and len(data.axes) > 1:
         return exact.tilted_on_torus(data.values, RIDGE_PROBES, law, degrees, process=process)
     if len(data.axes) == 2:
         return exact.own_degrees_on_torus(data.values, TORUS_PROBES, law, degrees, process=process)

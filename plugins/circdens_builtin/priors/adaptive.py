@@ -11,6 +11,10 @@ from circdens_builtin.priors.weights import DirichletProcess, WeightProcess
 from circdens_builtin.validators import between
 
 
+def _or_usual(tilt: float | None) -> float:
+    return 0.25 if tilt is None else tilt
+
+
 @attrs.frozen(kw_only=True)
 class Adaptive(MixturePrior):
     """A Dirichlet process mixture of kernels, broad and sharp together.
@@ -24,7 +28,8 @@ class Adaptive(MixturePrior):
     Between two degrees an atom blends their kernels. Below degree 0 it is uniform, and it is never
     sharper than degree 5,000,000 or than the rounding of the data allows.
 
-    On the torus an atom also has a correlation, typically of size `tilt`. At 0 atoms are upright.
+    On the torus an atom also has a correlation, typically of size `tilt`, 0.25 by default.
+    At 0 atoms are upright.
     """
 
     fits_torus: ClassVar[bool] = True
@@ -34,9 +39,7 @@ class Adaptive(MixturePrior):
     scale: float = attrs.field(default=1.0, validator=between(0.01, 10))
     variety: float = attrs.field(default=1.0, validator=between(0.01, 10))
     variety_spread: float = attrs.field(default=0.5, validator=between(0.01, 3))
-    tilt: float = attrs.field(
-        default=None, converter=attrs.converters.default_if_none(0.25), validator=between(0, 1)
-    )
+    tilt: float = attrs.field(default=None, converter=_or_usual, validator=between(0, 1))
 
     def ladder(self, basis: cd.Basis) -> Ladder:
         return graded_ladder(basis)
