@@ -77,8 +77,10 @@ def test_stacked_groups_are_said_to_differ():
 
 
 def test_one_long_block_among_many_is_measured_as_one():
-    rows = cameras(0, (540, *[40] * 9), shared=0.6)
-    named, found = (rows.angles(declared).effective_n for declared in (True, False))
+    camera = np.repeat(np.arange(10), [540, *[40] * 9])
+    means = 2 + 0.6 * np.array([0, 1, -1, 0.5, -1.5, 1.5, -0.5, 1, -1, 0.5])
+    values = np.random.default_rng(0).normal(means[camera], 0.6) % TAU
+    named, found = (cd.Angles(values, blocks=blocks).effective_n for blocks in (camera, None))
     assert found < 2 * named < 30
 
 

@@ -188,9 +188,8 @@ class Association:
         own = np.vecdot(log_ratios, self.drawn.masses.reshape(log_ratios.shape))
         observed = log_ratios @ masses
         errors = np.sqrt((log_ratios - observed[:, None]) ** 2 @ masses / size)
-        observed += self._lost_between_nodes()
-        draws = rng.normal(np.resize(observed, _RESAMPLES), np.resize(errors, _RESAMPLES))
-        value = max(float(np.median(observed)), 0.0)
+        value = max(float(np.median(observed)) + self._lost_between_nodes(), 0.0)
+        draws = rng.normal(value, np.resize(errors, _RESAMPLES))
         found = estimate(value, draws, level)
         blur = max(value - float(np.median(own)), 0) + hidden
         lower = max(found.lower, 0) if size >= _FEWEST_PAIRS else 0.0

@@ -16,7 +16,7 @@ from circdens_builtin.nnts.newton import Maxima, Samples, maximise
 from circdens_builtin.validators import between
 
 _MOST_FEATURE_VALUES, _CELLS, _FEW_SITES = 30_000_000, 1024, 400
-_NUDGE = 1e-3
+_NUDGE, _PADDING = 1e-3, 16
 _DEGREE = between(0, MAX_DEGREE, whole=True)
 
 
@@ -50,11 +50,14 @@ class NNTSAIC(cd.Estimator):
         progress: Progress,
     ) -> list[cd.Result]:
         """Samples of like size are fitted together, each at every degree."""
-        sizes, results = [len(own.counts) for own, _ in problems], dict[int, cd.Result]()
-        batches = [[number] for number, size in enumerate(sizes) if size > _FEW_SITES]
-        few = sorted(set(range(len(sizes))).difference(*batches), key=sizes.__getitem__)
-        batches += [
-            few[i : i + backend.array_batch] for i in range(0, len(few), backend.array_batch)
+        groups, results = dict[int, list[int]](), dict[int, cd.Result]()
+        for number, (own, _) in enumerate(problems):
+            groups.setdefault(_width(own), []).append(number)
+        batches = [
+            group[at : at + most]
+            for width, group in groups.items()
+            for most in [backend.array_batch if width <= _FEW_SITES else 1]
+            for at in range(0, len(group), most)
         ]
 
         def fit(numbers: list[int]) -> None:
@@ -97,7 +100,7 @@ class NNTSAIC(cd.Estimator):
 
     def _samples(self, batch: list[cd.Observations], backend: cd.Backend) -> Samples:
         """Short samples are padded with sites that have no count."""
-        width = max(len(own.counts) for own in batch)
+        width = _width(batch[0])
         rows, counts = (
             np.zeros((len(batch), 2 * self._top + 1, width)),
             np.zeros((len(batch), width)),
@@ -107,7 +110,7 @@ class NNTSAIC(cd.Estimator):
             rows[number, :, : len(own.counts)] = features(own, self._top)
             counts[number, : len(own.counts)] = own.counts
         parts = map(backend.asarray, (rows, counts))
-        if len(batch) == 1:
+        if width > _FEW_SITES:
             return Samples._make(parts)
         return Samples._make(cd.namespace(p).repeat(p, self._top + 1, axis=0) for p in parts)
 
@@ -154,6 +157,11 @@ class NNTSBIC(NNTSAIC):
     """The same, with the degree chosen by BIC."""
 
     criterion: ClassVar[str] = "bic"
+
+
+def _width(sample: cd.Observations) -> int:
+    """Its sites, padded. A result must not depend on the other samples in its batch."""
+    return -(-len(sample.counts) // _PADDING) * _PADDING
 
 
 def _starts(sample: cd.Observations, top: int) -> Array:
