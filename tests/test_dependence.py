@@ -81,7 +81,7 @@ def test_one_long_block_among_many_is_measured_as_one():
     means = 2 + 0.6 * np.array([0, 1, -1, 0.5, -1.5, 1.5, -0.5, 1, -1, 0.5])
     values = np.random.default_rng(0).normal(means[camera], 0.6) % TAU
     named, found = (cd.Angles(values, blocks=blocks).effective_n for blocks in (camera, None))
-    assert found < 2 * named < 30
+    assert found < 2 * named < len(values) / 10
 
 
 @given(st.integers(0, 999))

@@ -56,6 +56,13 @@ def test_a_version_1_file_opens():
     np.testing.assert_allclose([fit.pdf(AT), *fit.band(AT)], expected, rtol=1e-9)
 
 
+def test_a_version_2_file_opens():
+    """It holds a sheared, reweighted mixture on the torus, and so most kinds of part."""
+    path, at = VERSION_1.with_stem("version-2"), [[60, 62], [100, 90]]
+    fit, expected = cd.load(path), json.loads(path.with_suffix(".json").read_text())
+    np.testing.assert_allclose([fit.pdf(at), *fit.band(at)], expected, rtol=1e-6)
+
+
 def rewritten(path, change):
     with np.load(VERSION_1) as archive:
         arrays = dict(archive)

@@ -15,7 +15,7 @@ from circdens.errors import InputError
 from circdens.framework.result import ready
 from circdens.results.association import Association, Grid
 from circdens.results.base import BaseFit
-from circdens.results.estimate import Estimate, check_level
+from circdens.results.estimate import Estimate, check_level, spread_through
 from circdens.results.fit import Fit, check_count
 from circdens.results.profile import Shape, some
 from circdens.results.summary import Report, begin_report
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _ESTIMATE_NODES, _DRAW_NODES, _GRIDDED_DRAWS = 256, 96, 400
+_REDUCED_DRAWS = 600
 _THIN_INFORMATION = 1.5
 """Above this many nats a ridge is too thin for the usual grid, so fewer draws get a finer one."""
 
@@ -61,11 +62,15 @@ class TorusFit(BaseFit):
     def _circular(
         self, axis: int, reduce: Callable[[TorusDensities], Densities], method: str
     ) -> Fit:
-        density, draws = reduce(self.density), reduce(self.drawn)
+        each = min(len(self.drawn), _REDUCED_DRAWS) // self.chains or 1
+        kept, diagnostics = spread_through(len(self.drawn), each * self.chains), self.diagnostics
+        density, draws = reduce(self.density), reduce(self.drawn.take(kept))
         result = attrs.evolve(
             self.result,
             density=density.mean,
             draws=ready(draws),
+            traces={name: trace[kept] for name, trace in self.result.traces.items()},
+            diagnostics=diagnostics and attrs.evolve(diagnostics, draws=each),
             method=f"{method} of a fit on the torus ({self.result.method})",
             shows_data=method == "margin",
         )

@@ -32,7 +32,7 @@ _FEWEST, _MOST_JUDGED = 20, 400
 _BANDWIDTHS = np.geomspace(0.004, 2, 10, dtype=np.float32)
 _CLEAR_GAIN, _CLEAR_SCORE = 0.05, 3  # nats for each pair, and standard errors
 _HARMLESS_BLUR, _BLUR_OF_ONE_STEP = 0.025, 0.06
-_GAP_NODES, _FEW_GAP_NODES = 384, 96
+_GAP_NODES = 192
 _MOST_CELLS = 2**16
 
 
@@ -98,18 +98,21 @@ class Sheared(cd.TorusDensities):
     gaps: cd.TorusDensities
     """The densities of the first angle and the gap."""
     slope: int = attrs.field(converter=int)
+    nodes: Array
+    """Gaps at which to tabulate them, rising from zero."""
 
     def __len__(self) -> int:
         return len(self.gaps)
 
-    def _shape(self, axis: int) -> Shape:
-        return Shape(some(self.gaps, 100).marginal(axis).mean())
+    @property
+    def _first(self) -> Shape:
+        return Shape(some(self.gaps, 50).marginal(0).mean())
 
     def pdf(self, angles: AnyArray) -> AnyArray:
         return like(self.gaps.pdf(wrap(to_numpy(angles) @ [[1, -self.slope], [0, 1]])), angles)
 
     def on_grid(self, first: Array, second: Array) -> Array:
-        nodes = self._shape(1).nodes(_GAP_NODES)
+        nodes = self.nodes
         wanted = wrap(second - self.slope * first[:, None])
         below, part = np.divmod(np.interp(wanted, [*nodes, TAU], np.arange(len(nodes) + 1)), 1)
         low, high = (
@@ -127,8 +130,8 @@ class Sheared(cd.TorusDensities):
         """The second angle's is a sum over the gaps of the first's, each turned by its gap."""
         if axis == 0:
             return self.gaps.marginal(0)
-        count = 2 ** int(np.clip(math.log2(32 * TAU * self._shape(0).values.max()), 8, 13))
-        nodes, places = self._shape(1).nodes(_FEW_GAP_NODES), wrap(self.slope * circle_grid(count))
+        count = 2 ** int(np.clip(math.log2(32 * TAU * self._first.values.max()), 8, 13))
+        nodes, places = self.nodes[::2], wrap(self.slope * circle_grid(count))
         turns = np.exp(-1j * np.outer(np.arange(count // 2 + 1), nodes)) * quadrature_weights(nodes)
         spectra = [
             np.einsum("dkn,kn->dk", np.fft.rfft(own.on_grid(places, nodes), axis=1), turns)
@@ -137,7 +140,7 @@ class Sheared(cd.TorusDensities):
         return cd.Tabulated(np.fft.irfft(np.concatenate(spectra)).clip(1e-12))
 
     def conditional(self, axis: int, angle: float) -> cd.Piecewise:
-        gaps, firsts = self._shape(1).nodes(_GAP_NODES), self._shape(0).nodes(_GAP_NODES)
+        gaps, firsts = self.nodes, self._first.nodes(_GAP_NODES)
         on_ridge = wrap(self.slope * (angle - gaps) if axis else self.slope * angle + gaps)
         knots = joined_knots([on_ridge, firsts])
         points = np.column_stack([np.full(len(knots), angle), knots][:: 1 - 2 * axis])
@@ -154,16 +157,21 @@ class Sheared(cd.TorusDensities):
 
     @classmethod
     def concatenate(cls, batches: Sequence[Self]) -> Self:
-        return cls(batches[0].gaps.concatenate([batch.gaps for batch in batches]), batches[0].slope)
+        gaps = batches[0].gaps.concatenate([batch.gaps for batch in batches])
+        return attrs.evolve(batches[0], gaps=gaps)
 
 
 def unsheared(result: cd.Result, slope: int) -> cd.Result:
+    nodes = Shape(cast(cd.TorusDensities, estimate := result.density()).marginal(1).mean()).nodes(
+        _GAP_NODES
+    )
+
     def back(densities: cd.Densities) -> cd.Densities:
-        return Sheared(cast(cd.TorusDensities, densities), slope)
+        return Sheared(cast(cd.TorusDensities, densities), slope, nodes)
 
     return attrs.evolve(
         result,
-        density=cd.ready(back(result.density())),
+        density=cd.ready(back(estimate)),
         draws=result.draws and cd.ready(back(result.draws())),
         method=f"{result.method}, along the {'rising' if slope > 0 else 'falling'} diagonal",
     )
