@@ -107,6 +107,10 @@ def test_correlation_is_the_coefficient_of_fisher_and_lee():
     assert 0.2 < found.lower < 2 / 3 < found.upper < 0.9
 
 
+def test_constant_columns_share_no_information():
+    assert quick_fit(np.ones((300, 2)), resolution=0).mutual_information().lower == 0
+
+
 def test_mutual_information_of_a_thin_ridge():
     rng = np.random.default_rng(0)
     pairs = rng.uniform(0, 2 * np.pi, (500, 1)) + [0, 1] * rng.normal(0, 0.04, (500, 1))
@@ -179,6 +183,15 @@ def test_a_ridge_two_degrees_wide_is_followed(slope, step, tmp_path):
     )
     fit.save(tmp_path / "fit.npz")
     np.testing.assert_array_equal(cd.load(tmp_path / "fit.npz").pdf(drawn), fit.pdf(drawn))
+
+
+@pytest.mark.parametrize(("axes", "most_seen"), [(1, 500), (2, 600)])
+def test_intervals_do_not_jump_where_the_second_stage_begins(axes, most_seen):
+    values, widths = np.random.default_rng(0).vonmises(1, 2, (most_seen + 1, axes)), []
+    for size in (most_seen, most_seen + 1):
+        fit = cd.fit(values[:size].squeeze(), ess=100, rng=0)
+        widths.append(fit.draws(values[:20].squeeze()).std(axis=(0, 1)).mean())
+    assert widths[1] == pytest.approx(widths[0], rel=0.2)
 
 
 def test_round_clusters_on_a_diagonal_are_not_sheared():

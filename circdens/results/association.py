@@ -192,5 +192,6 @@ class Association:
         draws = rng.normal(value, np.resize(errors, _RESAMPLES))
         found = estimate(value, draws, level)
         blur = max(value - float(np.median(own)), 0) + hidden
-        lower = max(found.lower, 0) if size >= _FEWEST_PAIRS else 0.0
+        # The prior's own mass, about one pair's worth, can pass for dependence.
+        lower = max(found.lower - 1 / size, 0) if size >= _FEWEST_PAIRS else 0.0
         return Estimate(value, lower, found.upper + blur)

@@ -134,12 +134,13 @@ def test_dependence_along_a_ridge(size, step, spread):
         0, variance**0.5, (100, size, 1)
     )
     samples = np.round(samples / step) * step if step else samples
-    fits = cd.fit_many(list(samples), wrap=True, rng=0)
-    information = np.log(2 * np.pi) - stats.norm(0, variance**0.5).entropy()
-    coverage = {
-        "correlation": np.mean([holds(fit.correlation(), np.exp(-variance)) for fit in fits]),
-        "information": np.mean([holds(fit.mutual_information(), information) for fit in fits]),
-    }
+    information = np.log(2 * np.pi) - stats.norm(0, spread).entropy()
+    # One at a time, since each fit keeps its grids.
+    held = [
+        (holds(fit.correlation(), np.exp(-variance)), holds(fit.mutual_information(), information))
+        for fit in (cd.fit(pairs, wrap=True, rng=0) for pairs in samples)
+    ]
+    coverage = dict(zip(("correlation", "information"), np.mean(held, axis=0), strict=True))
     print(
         f"\nN = {size}, step {step:.2f}, SD {spread}:",
         {name: f"{value:.2f}" for name, value in coverage.items()},

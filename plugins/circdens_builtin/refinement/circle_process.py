@@ -23,6 +23,7 @@ _JUMP = 1.0  # nats between neighbouring cells
 class CircleProcess(Process):
     cells: cd.Observations
     """With the part of the counts that the mixture has not seen."""
+    unseen: float
     mixture: cd.Densities
     jumps: Array
     """The rise in log density at the start of each cell, if the density were made of steps."""

@@ -18,7 +18,7 @@ from circdens.kit import TAU, Array
 
 _SIZE_RATIO, _LARGEST_SIZE = 2.2, 3.0
 _PRIOR_OF_A_SIZE = math.log(0.5 / 12)
-_LEAST_WEIGHT = 0.03
+_LEAST_WEIGHT, _SLIVER = 0.03, 0.25
 
 
 class Kernel(NamedTuple):
@@ -44,6 +44,14 @@ def matern(spans: Array, length: float) -> Array:
 
 
 class Process(ABC):
+    unseen: float
+    """The share of the sample that the mixture has not seen."""
+
+    @property
+    def _trust(self) -> float:
+        """A sliver of the sample could not rule a process out, so with one it is hardly allowed."""
+        return min(self.unseen / _SLIVER, 1.0)
+
     @property
     @abstractmethod
     def _counts(self) -> Array:
@@ -77,13 +85,13 @@ class Process(ABC):
     def _fit(self, local: Array, kernel: int, size: float, near: Posterior | None) -> _Setting:
         covariance = self._covariance + local + size**2 * self._kernels[kernel].correlation
         fit = posterior(self._counts, self._mean, covariance, near)
-        prior = _PRIOR_OF_A_SIZE if size else math.log(0.5)
+        prior = _PRIOR_OF_A_SIZE + math.log(self._trust) if size else math.log(0.5)
         return _Setting(kernel, size, fit, float(fit.log_evidence) + prior)
 
     def _search(self, local: Array, plain: _Setting) -> Iterator[_Setting]:
         """For each roughness, ever larger processes until the evidence falls."""
         for number, kernel in enumerate(self._kernels):
-            size, last = math.sqrt(kernel.patches / self._counts.sum()) / 4, plain
+            size, last = math.sqrt(kernel.patches * self._trust / self._counts.sum()) / 4, plain
             while size < _LARGEST_SIZE:
                 yield (setting := self._fit(local, number, size, last.fit))
                 if setting.fit.log_evidence < last.fit.log_evidence:

@@ -86,7 +86,7 @@ class Refinement:
         steps, process, gain = Steps(cells), None, 0.0
         if self._power < 1:
             rest = cells.with_counts(cells.counts * (1 - self._power))
-            process = CircleProcess(rest, mixture, steps.jumps(rng))
+            process = CircleProcess(rest, 1 - self._power, mixture, steps.jumps(rng))
             gain = process.log_bayes_factor
         smooth = rough_log_bayes_factor(mixture, self.for_mixture) + gain
         chance = expit(_LOG_ODDS_OF_STEPS + steps.log_bayes_factor - smooth)

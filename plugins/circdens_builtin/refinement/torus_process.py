@@ -60,7 +60,6 @@ def choose_grid(observations: cd.Observations) -> Cells:
 class TorusProcess(Process):
     cells: Cells
     unseen: float
-    """The share of the counts that the mixture has not seen."""
     mixture: cd.TorusMixtures
 
     def _gathered(self, grids: Array) -> Array:
