@@ -80,8 +80,8 @@ def best_slope(observations: cd.Observations) -> int:
 def sheared(observations: cd.Observations, slope: int) -> cd.Observations:
     """The first angle, and the gap. Values on one lattice have their gaps on it too."""
     gaps, firsts = wrap(observations.centres @ [-slope, 1]), np.asarray(observations.members)[0]
-    step, coarsest = sorted(sites.resolution for sites in observations.axes)
-    sites, seconds = cd.Sites(gaps, resolution=coarsest), np.arange(len(gaps))
+    step = min(sites.resolution for sites in observations.axes)
+    sites, seconds = cd.Sites(gaps, resolution=step), np.arange(len(gaps))
     if all(own.binned for own in observations.axes) and step > TAU / _MOST_CELLS:
         count, start = round(TAU / step), gaps[observations.counts.argmax()] % step - step / 2
         sites = cd.Sites(start + np.linspace(0, TAU, count + 1), True, step)
