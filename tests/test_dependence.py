@@ -15,6 +15,7 @@ from tests.support.series import (
     cameras,
     series,
     stamps,
+    timed,
     truth,
 )
 
@@ -82,6 +83,19 @@ def test_one_long_block_among_many_is_measured_as_one():
     values = np.random.default_rng(0).normal(means[camera], 0.6) % TAU
     named, found = (cd.Angles(values, blocks=blocks).effective_n for blocks in (camera, None))
     assert found < 2 * named < len(values) / 10
+
+
+def test_cameras_are_found_where_the_clock_starts_again():
+    """By their values alone, a third of such files pass for a few groups."""
+    samples = [cameras(seed, (540, *[40] * 9)) for seed in range(30)]
+    with_clock, without = (
+        sum(bool(angles.dependence.pattern) for angles in files)
+        for files in (
+            [cd.Angles.from_times(timed(rows, 0)) for rows in samples],
+            [rows.angles() for rows in samples],
+        )
+    )
+    assert with_clock >= 24 > without
 
 
 @given(st.integers(0, 999))

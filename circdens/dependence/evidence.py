@@ -17,7 +17,7 @@ _FALSE_ALARMS = np.array([4e-4, 1e-4, 5e-5, 3e-5])
 """For each of some ten tests on so many features. Dependence is likeliest in the broadest."""
 _CLEAR_ECHO = 3.0  # standard errors
 _FEW, _MANY = range(2, FEW_GROUPS), range(FEW_GROUPS + 2, 25)
-_LOG_ODDS_OF_FEW = 1.0
+_LOG_ODDS_OF_FEW, _AMONG_UNITS = 1.0, -2.0
 """Just enough that a file of two to five groups is taken for many once in a hundred."""
 
 
@@ -49,8 +49,11 @@ def _echoes(scores: Array) -> bool:
     return bool(products.sum() > _CLEAR_ECHO * np.sqrt(products @ products))
 
 
-def judge(seen: Array, expected: Array, values: Array) -> Verdict:
-    """From each stretch's counts in cells, what is expected there, and the features on them."""
+def judge(seen: Array, expected: Array, values: Array, *, are_units: bool = False) -> Verdict:
+    """From each stretch's counts in cells, what is expected there, and the features on them.
+
+    Stretches that `are_units`, such as cameras, are the blocks if there are any.
+    """
     scores = (seen - expected) @ values / np.sqrt(expected.sum(axis=1, keepdims=True))
     if len(scores) < 2 or not scores.size or not (features := _excess(scores)):
         return Verdict()
@@ -62,7 +65,9 @@ def judge(seen: Array, expected: Array, values: Array) -> Verdict:
     if _echoes(within := run.within(cuts)):
         return Verdict(True)
     changes = Changes(run, cuts, features)
-    (few, groups), (many, blocks) = changes.evidence(_FEW, 2), changes.evidence(_MANY, 0)
-    if len(cuts) - 1 <= FEW_GROUPS and few + _LOG_ODDS_OF_FEW > many and not _excess(within):
+    few, groups = changes.evidence(_FEW, 2)
+    many, blocks = changes.everywhere() if are_units else changes.evidence(_MANY, 0)
+    few += _AMONG_UNITS if are_units else _LOG_ODDS_OF_FEW
+    if len(cuts) - 1 <= FEW_GROUPS and few > many and not _excess(within):
         return Verdict(groups=max(len(groups), len(cuts)) - 1)
     return Verdict(True, blocks=np.arange(len(blocks) - 1).repeat(np.diff(blocks)))

@@ -148,6 +148,11 @@ class Changes:
             before.append(paths[0].argmax(axis=0))
         return np.array(ratios), np.array(before)
 
+    def everywhere(self) -> tuple[float, Integers]:
+        """As `evidence`, for a cut at every place."""
+        cuts = np.arange(len(self.shares))
+        return float(self._log_ratios(cuts[:-1], cuts[1:]).sum()), cuts
+
     def evidence(self, counts: range, evenness: int) -> tuple[float, Integers]:
         """The log Bayes factor of so many blocks, and their likeliest cuts.
 

@@ -153,7 +153,7 @@ def stretch_sums(
     return ((seen - expected) @ found.values)[sizes > 0], sizes[sizes > 0]
 
 
-def _judged(rows: Rows, stretch: Integers) -> Verdict:
+def _judged(rows: Rows, stretch: Integers, *, are_units: bool = False) -> Verdict:
     """Any blocks are given for each row."""
     # A row is one draw of its value, unless it makes a table of counts with others.
     draws = rows.counts
@@ -162,7 +162,7 @@ def _judged(rows: Rows, stretch: Integers) -> Verdict:
     found, stretch = features(rows.radians, draws), _merged(stretch)
     seen, expected = _counted(found, draws, stretch, rows.exposure)
     used = expected.any(axis=1)
-    verdict = judge(seen[used], expected[used], found.values)
+    verdict = judge(seen[used], expected[used], found.values, are_units=are_units)
     if verdict.blocks is None:
         return verdict
     return verdict._replace(blocks=verdict.blocks[(used.cumsum() - 1).clip(0)][stretch])
@@ -189,17 +189,31 @@ def _measured(rows: Rows, stretch: Integers) -> tuple[float, Dependence]:
     )
 
 
+def _along_the_file(rows: Rows) -> tuple[list[Integers], int]:
+    """The ways to cut the file into stretches that differ; or else its number of unlike groups."""
+    if (stretch := _in_file_order(rows)) is None:
+        return [], 0
+    is_dependent, groups, blocks = _judged(rows, stretch)
+    # One long block among short ones shows its weight only if it is measured as one.
+    ways = [way for way in (stretch, blocks) if is_dependent and way is not None]
+    # Where the clock starts again, another camera or animal begins.
+    units = None if rows.seconds is None else order.passes(rows.seconds)
+    if units is None or units[-1] < FEW_GROUPS:
+        return ways, groups
+    known = _judged(rows, units, are_units=True)
+    if known.groups and blocks is not None:
+        return [], known.groups
+    return ways + [units] * known.is_dependent, groups
+
+
 def _between_stretches(rows: Rows) -> tuple[float, Dependence]:
     if rows.blocks is not None:
         return _measured(rows, rows.blocks)
+    series, groups = _along_the_file(rows)
+    ways = [("series", stretch) for stretch in series]
     cycles = None if rows.cycles is None else np.unique(rows.cycles, return_inverse=True)[1]
-    ways, groups = list[tuple[str, Integers]](), 0
     if cycles is not None and _judged(rows, cycles).is_dependent:
-        ways.append(("cycles", cycles))
-    if (stretch := _in_file_order(rows)) is not None:
-        is_dependent, groups, blocks = _judged(rows, stretch)
-        # One long block among short ones shows its weight only if it is measured as one.
-        ways += [("series", way) for way in (stretch, blocks) if is_dependent and way is not None]
+        ways.insert(0, ("cycles", cycles))
     measures = [(*_measured(rows, stretch), pattern) for pattern, stretch in ways]
     finest, rest, pattern = max(
         measures, key=lambda m: m[0] * m[1].effect, default=(1.0, Dependence(groups=groups), "")

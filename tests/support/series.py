@@ -44,6 +44,12 @@ def cameras(seed, sizes=(60,) * 12, shared=0.2):
     return Dependent(MEAN + DEVIATION * scores, camera)
 
 
+def timed(rows, seed):
+    """As a table of images has them: each label's timestamps in order, one label after another."""
+    times = stamps(rows.values, np.random.default_rng(seed).integers(365, size=len(rows.values)))
+    return times[np.lexsort([times, rows.labels])]
+
+
 def bursts(seed, visits=80, jitter=0.002):
     """Visits of very unlike lengths, about nine rows on average."""
     rng = np.random.default_rng(seed)
@@ -81,6 +87,13 @@ def _mildly_unlike(seed):
     return rng.vonmises(step * rng.permutation(len(sizes)).repeat(sizes), 3)
 
 
+def _groups_of_cameras(seed):
+    """The groups differ, and their cameras do not."""
+    values = _mildly_unlike(seed)
+    rows = Dependent(values, np.arange(len(values)) // (20, 10)[seed % 2])
+    return timed(rows, seed)
+
+
 INDEPENDENT = {
     "in no order": lambda s: cd.Angles(_mixed(s)),
     "rounded": lambda s: cd.Angles(np.round(_mixed(s) / TAU * 16) % 16, 16),
@@ -103,5 +116,7 @@ INDEPENDENT = {
     ),
     "stacked groups": lambda s: cd.Angles(_stacked(s)),
     "stacked groups of one shape": lambda s: cd.Angles(_mildly_unlike(s) % TAU),
+    "stacked groups of like cameras": lambda s: cd.Angles.from_times(_groups_of_cameras(s)),
+    "like cameras": lambda s: cd.Angles.from_times(timed(cameras(s, (30,) * (3 + s % 20), 0), s)),
     "stacked, sorted groups": lambda s: cd.Angles(_stacked(s, np.sort)),
 }

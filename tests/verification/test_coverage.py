@@ -10,7 +10,7 @@ from asv_bench.common import GRID
 from asv_bench.targets import sample
 from circdens.framework.diagnostics import probe_angles, r_hat_and_ess
 from tests.support.audit import SHAPES, TAU, audit, quick_fits, score
-from tests.support.series import DEVIATION, INDEPENDENT, MEAN, bursts, cameras, series, truth
+from tests.support.series import DEVIATION, INDEPENDENT, MEAN, bursts, cameras, series, timed, truth
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::circdens.ConvergenceWarning")]
 
@@ -108,6 +108,15 @@ def test_dependent_rows(kind, declared, request):
     assert found["kl"] <= (1.5 if "bursts" in kind else 1.05) * plain["kl"]
     coverage = [found[answer] for answer in ("mean", "length", "arc", "band")]
     assert min(coverage) >= 0.93 - allowance(200)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in DEPENDENT if "cameras" in kind])
+def test_unnamed_cameras_with_timestamps(kind):
+    times = [timed(DEPENDENT[kind](seed), seed) for seed in range(1000, 1200)]
+    fits = quick_fits(list(map(cd.Angles.from_times, times)))
+    coverage, width = score([fit.mean_direction() for fit in fits], MEAN * 24 / TAU)
+    print(f"\n{kind}, with timestamps: coverage {coverage:.2f}, width {width * TAU / 24:.2f}")
+    assert coverage >= 0.93 - allowance(200)
 
 
 def test_reported_ess_agrees_with_the_spread_between_runs():
