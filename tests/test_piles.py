@@ -1,5 +1,7 @@
 """Single values that hold too many rows: heaps, point masses and codes for calm."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -61,6 +63,13 @@ def test_calms_coded_as_north_are_asked_about_and_both_answers_work():
         cd.Angles(wind(500), "compass")
     assert cd.Angles(wind(500), "compass", missing=[0]).n == 4000
     assert cd.Angles(wind(500), "compass", wrap=True).n == 4500
+
+
+def test_a_few_real_calms_are_asked_about_too():
+    """With them, north holds just under twice what the sectors beside it do."""
+    directions = cd.read(Path(__file__).parents[1] / "docs/samples/knmi_2000.csv.gz")["DD"]
+    with pytest.raises(cd.InputError, match="Is 0 a code for calm"):
+        cd.Angles(directions, "compass", missing=[990])
 
 
 @pytest.mark.parametrize(("mean", "step"), [(250, 10), (0, 10), (0, 45), (0, 1)])

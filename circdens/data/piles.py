@@ -17,6 +17,7 @@ _WIDEST_REACH = 1 / 16
 _LEAST_ROWS, _LEAST_SHARE = 5, 0.01
 _NARROWEST_SPIKE = 1 / 1440
 _MUCH = 0.1
+_CROWDED_NORTH = 1.5
 _SAMPLE = 200_000
 
 
@@ -139,7 +140,7 @@ def check_zero_is_a_direction(values: Array, counts: Array, step: float, period:
     offsets = np.abs(centred(values[is_near], period)) / step
     near, far = (counts[is_near][np.abs(offsets - k) < 0.5].sum() / 2 for k in (1, 2))
     if (
-        zero + full < max(2 * near, _LEAST_SHARE * counts.sum())
+        zero + full < max(_CROWDED_NORTH * near, _LEAST_SHARE * counts.sum())
         or betainc(zero + full, 2 * near + 1, 1 / 3) > _FALSE_ALARM
     ):
         return
