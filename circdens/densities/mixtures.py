@@ -111,6 +111,13 @@ class Mixtures(Atoms, CircleDensities):
     kind: ClassVar[str] = "mixtures"
     columns: ClassVar[int] = 4
 
+    @staticmethod
+    def typical_task() -> Task:
+        """An empty one with the types of those that evaluate mixtures, to compile ahead of need."""
+        row, rows = np.empty(0), np.empty((0, 0))
+        table = Table(np.empty((0, 0, 0, 0)), row)
+        return Task(_sum_atoms, (rows, row, table, DENSITY, rows, np.empty(0, np.int64), rows))
+
     def _sum(self, kind: int, angles: Array) -> Array:
         out, angles = np.zeros((len(self), len(angles))), np.array(angles, dtype=np.float64)
         work = len(self.atoms) * len(angles)

@@ -105,6 +105,10 @@ def _loads_from_cache(dispatcher: Any, signature: tuple[Any, ...]) -> bool:
     return True
 
 
+def _signature(task: Task) -> tuple[Any, ...]:
+    return tuple(map(numba.typeof, task.arguments))
+
+
 def ready(task: Task) -> Function:
     """The task's program, compiled or loaded from the cache. Plain Python is left as it is."""
     if not is_portable(task.program):
@@ -112,9 +116,10 @@ def ready(task: Task) -> Function:
     with _COMPILING:
         dispatcher = entry_point(task.program)
         if not dispatcher.signatures:
-            signature = tuple(map(numba.typeof, task.arguments))
+            signature = _signature(task)
             if dispatcher.stats.cache_path and not _loads_from_cache(dispatcher, signature):
-                _fill_cache(task.program, signature)
+                # Most draws are mixtures, and a second process would take longer than their sum.
+                _fill_cache(task, cd.Mixtures.typical_task())
             dispatcher.compile(signature)
     return cast(Function, dispatcher)
 
@@ -125,20 +130,21 @@ def _announce_once() -> None:
         announce(_NOTICE)
 
 
-def _fill_cache(program: Function, signature: tuple[Any, ...]) -> None:
+def _fill_cache(*tasks: Task) -> None:
     """Compile in another process, and leave any error for the caller's own attempt to raise.
 
     Freshly compiled code calls helpers that were optimised apart from it, and so differs from
     cached code in the last bits. This way even the first run gives the seed's usual result. It also
     lets Ctrl-C through, and frees the compiler's memory.
     """
+    jobs = [(vars(t.program).get("recipe", cd.ready(t.program)), _signature(t)) for t in tasks]
     notice = threading.Timer(_SECONDS_BEFORE_NOTICE, _announce_once)
     notice.start()
     try:
         with suppress(OSError):  # An embedded Python may have no program to start.
             subprocess.run(
                 [sys.executable or "", "-P", "-m", f"{__package__}.numba_worker", str(os.getpid())],
-                input=pickle.dumps((vars(program).get("recipe", cd.ready(program)), signature)),
+                input=pickle.dumps(jobs),
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
                 capture_output=True,
                 check=False,
