@@ -148,11 +148,9 @@ class Tuning(Reporting):
         heading += [f"Left out: {count:,} {why}" for why, count in data.excluded.items()]
         verdict = "tuned" if self.is_tuned else "not clearly tuned"
         heading.append(f"Log Bayes factor for tuning: {self.log_bayes_factor:.1f}; {verdict}")
-        direction, length, top = (
-            fit.mean_direction(level),
-            fit.resultant_length(level),
-            self.peak_rate(level),
-        )
+        direction = fit.mean_direction(level)
+        length = fit.resultant_length(level)
+        top = self.peak_rate(level)
         figures = {"n": data.n, "effective_n": data.effective_n, "mean_rate": self.mean_rate}
         figures |= {"log_bayes_factor": self.log_bayes_factor, "tuned": self.is_tuned}
         named = {"mean_direction": direction, "resultant_length": length, "peak_rate": top}

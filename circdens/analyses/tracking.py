@@ -155,10 +155,8 @@ class Session:
     def _spikes(
         self, counts: Array, given: int, null_effects: Array, effect: float, level_effect: float
     ) -> Spikes:
-        edges, size = (
-            self.axis.from_radians((np.arange(_BINS + 1) - _OFFSET) * TAU / _BINS),
-            int(counts.sum()),
-        )
+        edges = self.axis.from_radians((np.arange(_BINS + 1) - _OFFSET) * TAU / _BINS)
+        size = int(counts.sum())
         angles = Angles.assemble(
             values=self.axis.wrap((edges[1:] + edges[:-1]) / 2),
             counts=counts / min(effect, size),

@@ -52,11 +52,9 @@ _ANY_FILE = "text, a workbook or Parquet, perhaps compressed; - for standard inp
 _ONE = {"file": one("FILE", _ANY_FILE)}
 _SEVERAL = {"files": one("FILE", f"{_ANY_FILE}; or a saved fit", nargs="+")}
 _PLAIN = _only(OUTPUT, "json level plot title")
-_ROWS, _VALUES, _HOW = (
-    "rows and columns",
-    "what the values are",
-    "method (circdens plugins lists the names)",
-)
+_ROWS = "rows and columns"
+_VALUES = "what the values are"
+_HOW = "method (circdens plugins lists the names)"
 _USUAL = {_ROWS: FILE, _VALUES: DATA, _HOW: METHOD}
 _COMMANDS: dict[ModuleType, tuple[dict[str, Flag], dict[str, dict[str, Flag]]]] = {
     fit: (_ONE, _USUAL | {"output": OUTPUT | FIT}),

@@ -73,10 +73,8 @@ def bin_maker(columns: Columns) -> Callable[[Integers | slice], Angles]:
             else cleaning.amounts(found, what, len(bins), whole=whole)
         )
 
-    counts, watched = (
-        amounts(flags.counts, "counts", True),
-        amounts(flags.exposure, "exposure", False),
-    )
+    counts = amounts(flags.counts, "counts", True)
+    watched = amounts(flags.exposure, "exposure", False)
     left_out |= {"missing count": np.isnan(counts), "missing exposure": np.isnan(watched)}
     if (blocks := columns.blocks()) is not None:
         left_out["missing block"] = cleaning.blank_labels(blocks)
@@ -96,10 +94,8 @@ def bin_maker(columns: Columns) -> Callable[[Integers | slice], Angles]:
                 "watched equally. Give --exposure, or as many rows for each bin."
             )
         checked_table(np.bincount(own, counts[used], size), None, size)
-        exposure, labels = (
-            watched[used] if flags.exposure else None,
-            blocks if blocks is None else blocks[used],
-        )
+        exposure = watched[used] if flags.exposure else None
+        labels = blocks if blocks is None else blocks[used]
         fields = binned_fields(
             axis, edges, own, counts[used], exposure, labels, flags.dependence == "auto"
         )

@@ -45,10 +45,8 @@ def run(flags: argparse.Namespace) -> None:
     outputs.check_names(flags)
     with outputs.drafts([flags.plot, flags.table], [*flags.files, flags.join]) as drafts:
         comparison = compare(gathered(flags))
-        report, table = (
-            comparison.report(flags.level),
-            comparison.table(flags.level) if flags.table else {},
-        )
+        report = comparison.report(flags.level)
+        table = comparison.table(flags.level) if flags.table else {}
         for start, end in map(groups.arc_ends, flags.arc):
             for (first, second), pair in comparison.pairs.items():
                 found = pair.probability(start, end, flags.level)

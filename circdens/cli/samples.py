@@ -207,10 +207,8 @@ def _maker(columns: Columns) -> Callable[[Rows], Angles]:
     unit = _one_or_each([number_or_text(unit) for unit in flags.unit], implied)
     codes = [columns.codes(name) for name in columns.names]
     missing = codes if any("=" in listing for listing in flags.missing) else codes[0]
-    table, form = (
-        pa.table(values, names=[f"{n}" + " " * i for i, n in enumerate(columns.names)]),
-        flags.form,
-    )
+    table = pa.table(values, names=[f"{n}" + " " * i for i, n in enumerate(columns.names)])
+    form = flags.form
     if form is None:
         forms.check_not_components(columns.names)
     if form is None and flags.by:

@@ -46,10 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(flags: argparse.Namespace) -> None:
     names = ("methods", "sizes", "alphas", "repetitions", "ess", "r_hat", "seed")
     given = {name: getattr(flags, name) for name in names if getattr(flags, name) is not None}
-    design, backend = (
-        study.Design(**(QUICK if flags.quick else {}) | given),
-        resolve_backend(flags.backend),
-    )
+    design = study.Design(**(QUICK if flags.quick else {}) | given)
+    backend = resolve_backend(flags.backend)
     rows = study.run(design, flags.out, jobs=flags.jobs, scheduler=flags.scheduler, backend=backend)
     cells = summarise(rows)
     for name, table in (("losses.csv", rows), ("means.csv", cells)):

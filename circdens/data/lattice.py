@@ -127,10 +127,8 @@ def detect(values: Array, counts: Array, period: float, known_step: float = 0) -
     is_new = np.diff(turns, prepend=turns[-1] - 1) > EXACT
     if is_new.sum() < 2:
         return aligned(raw, known_step, period)
-    turns, counts = (
-        turns[is_new],
-        np.bincount((is_new.cumsum() - 1)[inverse] % is_new.sum(), counts),
-    )
+    turns = turns[is_new]
+    counts = np.bincount((is_new.cumsum() - 1)[inverse] % is_new.sum(), counts)
     step = known_step
     if not step:
         size = _exact_size(turns)

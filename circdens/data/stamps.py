@@ -158,10 +158,8 @@ def _from_text(column: Any, order: DateOrder | None, needs_date: bool) -> Read:
         order = date_order_of(text)
     days = _each_distinct(parts["date"], lambda date: _day(date, order, needs_date), text)
     time = pc.binary_join_element_wise(parts["time"], parts["packed"], "")
-    seconds, offsets = (
-        _each_distinct(time, _seconds, text),
-        _each_distinct(parts["zone"], _offset, text),
-    )
+    seconds = _each_distinct(time, _seconds, text)
+    offsets = _each_distinct(parts["zone"], _offset, text)
     _check_bare_dates(seconds, np.isnan(seconds) & ~np.isnan(days), text)
     literal = pc.index(pc.match_substring_regex(parts["zone"], "^[a-zA-Z]+$"), True).as_py()
     is_mixed = literal >= 0 and np.nan_to_num(offsets).any()

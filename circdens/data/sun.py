@@ -55,10 +55,8 @@ def sun_hours(stamps: Stamps, latitude: ArrayLike, longitude: ArrayLike) -> Arra
     rise, fall = (sun_event(day, side, north, east) for side in (-1, 1))
     late = (now >= fall) * 1 - (now < rise)
     beyond = sun_event(day + late, np.where(late > 0, -1, 1), north, east)
-    start, end = (
-        np.choose(late + 1, [beyond, rise, fall]),
-        np.choose(late + 1, [rise, fall, beyond]),
-    )
+    start = np.choose(late + 1, [beyond, rise, fall])
+    end = np.choose(late + 1, [rise, fall, beyond])
     if (is_polar := np.isnan(start + end) & ~np.isnan(now + north + east)).any():
         row = int(is_polar.argmax())
         raise BadValueError(

@@ -16,10 +16,8 @@ _NO_DELIMITER = "\x1f"
 
 def split(line: str, delimiter: str) -> Row:
     if len(delimiter) > 1:
-        line, delimiter = (
-            re.sub(f'("[^"]*")|{delimiter}', lambda m: m[1] or "\t", line.strip()),
-            "\t",
-        )
+        line = re.sub(f'("[^"]*")|{delimiter}', lambda m: m[1] or "\t", line.strip())
+        delimiter = "\t"
     try:
         (row,) = csv.reader([line.strip("\r\n")], delimiter=delimiter, skipinitialspace=True)
     except csv.Error:

@@ -241,10 +241,8 @@ def _matrix(named: Named, style: Style, title: str | None) -> "Axes":
             entries, heading = own.draw(frame, [("estimate", named[row][1])]), _sized(*named[row])
         else:
             pair = [named[number][1] for number in (column, row)]
-            shaded, heading = (
-                layers.shared_area(frame, pair),
-                f"overlap {layers.overlap(*pair):.2f}",
-            )
+            shaded = layers.shared_area(frame, pair)
+            heading = f"overlap {layers.overlap(*pair):.2f}"
             for number, fit in zip((column, row), pair, strict=True):
                 places = layers.curve_places(frame, [fit])
                 frame.ax.plot(places, fit.pdf(places), color=COLOURS[number], linewidth=1.2)

@@ -86,10 +86,8 @@ def _histogram(fit: "Fit") -> tuple[Array, Array]:
     if sites.binned:
         group = 1 if len(sites) <= 1.5 * wanted else round(len(sites) / wanted)
         firsts = np.arange(round(len(sites) / group)) * group
-        edges, totals = (
-            np.append(sites.nodes[firsts], sites.nodes[-1]),
-            np.add.reduceat(counts, firsts),
-        )
+        edges = np.append(sites.nodes[firsts], sites.nodes[-1])
+        totals = np.add.reduceat(counts, firsts)
     else:
         totals, edges = np.histogram(sites.nodes, wanted, (0, TAU), weights=counts)
     edges = fit.axis.from_radians(edges)

@@ -204,10 +204,8 @@ class Regression(Reporting):
             .cumsum()
             .searchsorted((np.arange(_EFFECT_ROWS) + 0.5) / _EFFECT_ROWS * sizes.sum())
         ]
-        columns, typical = (
-            self.terms.columns(self.units["values"][rows]),
-            np.full(len(rows), TYPICAL),
-        )
+        columns = self.terms.columns(self.units["values"][rows])
+        typical = np.full(len(rows), TYPICAL)
         own = self.units["subjects"][rows] if number == len(self.terms.names) else typical
         changed, plain = (
             self.regressor.densities(

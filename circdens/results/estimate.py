@@ -108,10 +108,8 @@ def interval(value: Array | float, draws: Array, level: float) -> tuple[Array, A
     # Sorting contiguous rows is several times quicker than np.quantile's selection.
     ordered = np.sort(np.ascontiguousarray(np.moveaxis(draws, 0, -1)))
     places = np.array([1 - level, 1 + level]) / 2 * (len(draws) - 1)
-    below, above = (
-        ordered[..., np.floor(places).astype(int)],
-        ordered[..., np.ceil(places).astype(int)],
-    )
+    below = ordered[..., np.floor(places).astype(int)]
+    above = ordered[..., np.ceil(places).astype(int)]
     limits = below + places % 1 * (above - below)
     return np.minimum(limits[..., 0], value), np.maximum(limits[..., 1], value)
 

@@ -243,11 +243,9 @@ def describe(fit: "Fit", level: float) -> Report:
     report, axis = begin_report(fit, level), fit.axis
     if fit.result.draws is None:
         return report
-    direction, length, modes = (
-        fit.mean_direction(level),
-        fit.resultant_length(level),
-        fit.modes(level),
-    )
+    direction = fit.mean_direction(level)
+    length = fit.resultant_length(level)
+    modes = fit.modes(level)
     activity, ratio = fit.activity_level(level), fit.peak_to_trough(level)
     report.figures |= {
         "mean_direction": attrs.asdict(direction),

@@ -33,10 +33,8 @@ def _member_heights(basis: Basis, degree: int) -> Array:
     with calling(method), np.errstate(divide="ignore", invalid="ignore"):
         if basis.has_kernel:
             offsets = np.linspace(-math.pi, math.pi, len(GRID) + 1)
-            logs, shape = (
-                np.asarray(basis.log_kernel(offsets.copy(), degree))[None],
-                (1, len(offsets)),
-            )
+            logs = np.asarray(basis.log_kernel(offsets.copy(), degree))[None]
+            shape = (1, len(offsets))
         else:
             logs, shape = np.asarray(basis.log_members(GRID.copy(), degree)), (size, len(GRID))
     require(

@@ -178,10 +178,8 @@ def approximation(likelihood: Likelihood) -> Approximation:
 
 def _with_the_prior(near: Approximation, settings: int) -> Approximation:
     """As further components. They reach whatever the modes miss, and so bound the weights."""
-    xp, (chances, centres, roots, _, volumes) = (
-        cd.namespace(near.chances),
-        (p[:, :settings, ...] for p in near[:5]),
-    )
+    xp = cd.namespace(near.chances)
+    (chances, centres, roots, _, volumes) = (p[:, :settings, ...] for p in near[:5])
     identity = 0 * roots + like(np.eye(roots.shape[-1]), roots)
     added = (
         0 * chances + _PRIORS_SHARE * xp.exp(near.log_priors[:settings]),

@@ -92,10 +92,8 @@ class _Proposal:
 
     def __init__(self, likelihood: Likelihood, near: Approximation, chosen: AnyArray) -> None:
         self.likelihood, self.near, self.chosen = likelihood, near, chosen
-        self.centres, self.roots = (
-            pick(near.centres, chosen)[..., None, :],
-            pick(near.roots, chosen),
-        )
+        self.centres = pick(near.centres, chosen)[..., None, :]
+        self.roots = pick(near.roots, chosen)
         self.xp = xp = cd.namespace(chosen)
         self.scales, self.log_priors = (
             xp.reshape(xp.take(part, xp.reshape(chosen, (-1,)), axis=0), (*chosen.shape, 1, -1))
@@ -104,10 +102,8 @@ class _Proposal:
 
     def at(self, noise: AnyArray, *, with_force: bool = False) -> _Walkers:
         xp, near, (samples, *_, size) = self.xp, self.near, noise.shape
-        points, settings = (
-            self.centres + noise @ self.roots,
-            len(self.likelihood.model.settings()[0]),
-        )
+        points = self.centres + noise @ self.roots
+        settings = len(self.likelihood.model.settings()[0])
         if near.chances.shape[1] == settings:
             own = pick(xp.log(near.chances + 1e-300) - near.log_volumes, self.chosen)[..., None]
             proposed = own + _log_student(xp.vecdot(noise, noise), size)

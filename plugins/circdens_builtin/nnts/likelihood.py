@@ -101,10 +101,8 @@ class NNTSAIC(cd.Estimator):
     def _samples(self, batch: list[cd.Observations], backend: cd.Backend) -> Samples:
         """Short samples are padded with sites that have no count."""
         width = _width(batch[0])
-        rows, counts = (
-            np.zeros((len(batch), 2 * self._top + 1, width)),
-            np.zeros((len(batch), width)),
-        )
+        rows = np.zeros((len(batch), 2 * self._top + 1, width))
+        counts = np.zeros((len(batch), width))
         rows[:, 0] = 1
         for number, own in enumerate(batch):
             rows[number, :, : len(own.counts)] = features(own, self._top)

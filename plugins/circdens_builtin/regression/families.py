@@ -105,10 +105,8 @@ class Peaks(Family):
         places, masses, levels, leans = (
             parameters[..., 2 + i * count : 2 + (i + 1) * count, None] for i in range(4)
         )
-        concentrations, offsets = (
-            xp.exp(xp.clip(levels + sharpness, -20.0, 16.0)),
-            angles - turn - places,
-        )
+        concentrations = xp.exp(xp.clip(levels + sharpness, -20.0, 16.0))
+        offsets = angles - turn - places
         dips = 1 - xp.cos(offsets)
         phases = offsets + leans * dips
         drops = concentrations * (xp.cos(phases) - 1)

@@ -142,10 +142,8 @@ def log_bayes_factors(fit: Fitted, rng: np.random.Generator) -> Array:
     for term in range(components.term_of.max() + 1):
         own = np.flatnonzero(components.term_of[components.members] == term)
         if own[0] < len(found.covariance):
-            mean, covariance = (
-                found.mean.shared[None, own],
-                found.covariance[np.ix_(own, own)][None],
-            )
+            mean = found.mean.shared[None, own]
+            covariance = found.covariance[np.ix_(own, own)][None]
         else:
             mean = found.mean.own
             covariance = found.own_covariances + found.gains @ found.covariance @ found.gains.mT

@@ -106,10 +106,8 @@ class Problem:
     def _parts(self, point: Point, slopes: bool) -> Iterator[tuple[AnyArray, ...]]:
         """For some rows at a time: the log-likelihood, and if wanted its slope and information."""
         (angles, widths, all_counts), xp = self._sent[:3], cd.namespace(point.shared)
-        parameters, step = (
-            xp.astype(self.parameters(point), xp.float32),
-            _VALUES_AT_ONCE // angles.shape[0] + 1,
-        )
+        parameters = xp.astype(self.parameters(point), xp.float32)
+        step = _VALUES_AT_ONCE // angles.shape[0] + 1
         rows = parameters.shape[0]
         for at in range(0, rows, step):
             some = slice(at, min(at + step, rows))

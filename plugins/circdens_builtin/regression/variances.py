@@ -99,10 +99,8 @@ class Components:
         variances, start, each = self.variances(logs) * self.boosts, 0, []
         for mean, spread in zip(means, spreads, strict=True):
             own = slice(start, start := start + mean.shape[1])
-            precision, trials = (
-                (1 / spread - 1 / variances[own]).clip(0),
-                (self.typical[own, None] * np.exp(_GRID)) ** 2 * self.boosts[own, None],
-            )
+            precision = (1 / spread - 1 / variances[own]).clip(0)
+            trials = (self.typical[own, None] * np.exp(_GRID)) ** 2 * self.boosts[own, None]
             signal = precision[..., None] * trials
             each.append(
                 (

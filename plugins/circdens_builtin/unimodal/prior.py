@@ -78,10 +78,8 @@ class Unimodal(cd.Prior):
         reaches = widths * rng.lognormal(sides, REACH_DEVIATION, (2, count, ARCS))
         mode, room = TAU * rng.random((count, 1)), TAU * rng.beta(2, 2, (count, 1))
         weights = (1 - DUST) * rng.dirichlet([WEIGHT_SHAPE] * ARCS + [UNIFORM_SHAPE], count)
-        starts, ends = (
-            mode - reaches[LEFT].clip(max=TAU - room),
-            mode + reaches[RIGHT].clip(max=room),
-        )
+        starts = mode - reaches[LEFT].clip(max=TAU - room)
+        ends = mode + reaches[RIGHT].clip(max=room)
         return smoothed_arcs(ladder.degrees[rungs], weights[:, :ARCS], starts, ends)
 
     def estimate(self, draws: cd.Densities) -> cd.Densities:
