@@ -1,6 +1,7 @@
 """What circdens raises and warns of."""
 
 from collections.abc import Callable
+from typing import Any
 
 
 class InputError(ValueError):
@@ -34,10 +35,17 @@ class BadValueError(InputError):
     def describe(self, place: Callable[[int], str]) -> str:
         value = self.value
         shown = f"{value:.15g}" if isinstance(value, float) else repr(str(value)[:60])
-        problem = (
-            self.problem if self.other is None else self.problem.replace("{}", place(self.other))
-        )
+        problem = self.problem
+        if self.other is not None:
+            problem = problem.replace("{}", place(self.other))
         return f"{shown} ({place(self.row)}) {problem}."
 
     def __str__(self) -> str:
         return self.describe(lambda row: f"at index {row}")
+
+
+def refuse_any(is_bad: Any, values: Any, problem: str) -> None:
+    """Raise for the first bad number in a column. The problem may have a field for that number."""
+    if is_bad.any():
+        value = float(values[row := int(is_bad.argmax())])
+        raise BadValueError(value, row, problem.format(value))

@@ -50,7 +50,7 @@ def _seconds(values: Any, name: str) -> Array:
     column = as_column(values)
     if column.dtype.kind in "mM" or column.ndim > 1:
         raise InputError(f"{name} must be one column of numbers, in seconds.")
-    return parse(column, None) if len(column) else np.zeros(0)
+    return parse(column) if len(column) else np.zeros(0)
 
 
 @attrs.frozen(eq=False)

@@ -16,7 +16,7 @@ from circdens.data.columns import as_column
 from circdens.data.parsing import parse
 from circdens.data.units import Axis
 from circdens.dependence import Dependence, share_effects, stretches
-from circdens.errors import BadValueError, InputError, NothingLeftError
+from circdens.errors import BadValueError, InputError, NothingLeftError, refuse_any
 from circdens.framework.interfaces import Estimator
 from circdens.framework.registry import resolve
 from circdens.results.estimate import Estimate, Sector, check_level
@@ -96,14 +96,12 @@ def rose(
 
 def checked_speeds(speed: Any, missing: Sequence[float | str] = ()) -> Array:
     codes = np.ravel(np.array(missing, object)).tolist()
-    speeds = parse(as_column(speed), None, [code for code in codes if isinstance(code, str)])
+    speeds = parse(speed, None, [code for code in codes if isinstance(code, str)])
     speeds = np.where(np.isin(speeds, [c for c in codes if not isinstance(c, str)]), np.nan, speeds)
     moving = speeds[np.isfinite(speeds) & (speeds > 0)]
     most = _FAR_BEYOND * np.quantile(moving, 0.9) if len(moving) else 0
-    if (is_bad := (speeds < 0) | (speeds > most)).any():
-        row = int(is_bad.argmax())
-        problem = f"is no speed. If it is a code for no data, give missing_speed=[{speeds[row]:g}]"
-        raise BadValueError(float(speeds[row]), row, problem)
+    problem = "is no speed. If it is a code for no data, give missing_speed=[{:g}]"
+    refuse_any((speeds < 0) | (speeds > most), speeds, problem)
     return speeds
 
 
@@ -118,7 +116,7 @@ def round_classes(speeds: Array) -> list[float]:
 
 
 def _checked_classes(classes: Sequence[float]) -> Array:
-    bounds = parse(as_column(classes), None)
+    bounds = parse(classes)
     if not (0 < len(bounds) <= MAX_CLASSES and (np.diff(bounds, prepend=-1e-300) > 0).all()):
         raise InputError(f"classes must be from 1 to {MAX_CLASSES} rising speeds, from 0 up.")
     return np.asarray(bounds[np.isfinite(bounds)])

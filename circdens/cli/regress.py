@@ -9,7 +9,7 @@ from circdens.cli import groups, outputs
 from circdens.cli.columns import Columns, number_or_text
 from circdens.cli.samples import located, open_columns, samples_in
 from circdens.data.angles import Angles
-from circdens.data.columns import as_column, is_text
+from circdens.data.columns import is_text
 from circdens.data.parsing import parse
 from circdens.errors import InputError
 from circdens.io.groups import holds_dates
@@ -53,7 +53,7 @@ def _covariate(columns: Columns, name: str) -> Any:
     if sum(isinstance(number_or_text(v.replace(",", ".")), float) for v in distinct) > max(
         5, len(distinct) / 2
     ):
-        return parse(as_column(column), None)  # One slip must not turn numbers into labels.
+        return parse(column)  # One slip must not turn numbers into labels.
     return _labels(columns, name)
 
 

@@ -14,7 +14,6 @@ from circdens.cli.columns import Columns, blanked, listed_codes, number_or_text
 from circdens.data import forms
 from circdens.data.angles import Angles
 from circdens.data.cleaning import clean_table
-from circdens.data.columns import as_column
 from circdens.data.parsing import is_blank, parse
 from circdens.data.stamps import date_order_of
 from circdens.data.times import read_stamps
@@ -255,4 +254,4 @@ def _timed_maker(
 def _coordinate(columns: Columns, given: str, rows: int) -> Array:
     if isinstance(number := number_or_text(given), float):
         return np.broadcast_to(number, rows)
-    return parse(as_column(columns.details(given)), as_unit("degrees"))
+    return parse(columns.details(given), as_unit("degrees"))

@@ -24,7 +24,7 @@ def _spikes(flags: argparse.Namespace) -> dict[Any, Any]:
     rows, cells = Selector(table, flags.case).divided(flags.where, flags.by)
     column = as_column(table[name])
     try:
-        column = column if flags.spike_angle else parse(column, None)
+        column = column if flags.spike_angle else parse(column)
     except BadValueError as error:
         raise InputError(f"In {flags.spikes}, {error.describe(table.place)}") from None
     chosen = column if rows is None else column[rows]

@@ -100,9 +100,8 @@ class Angles:
         reasons = [reason for _, left_out in cleaned for reason in left_out.items()]
         reasons += timed.left_out.items() if timed else []
         times = {"seconds": timed.seconds, "cycles": timed.cycles} if timed else {}
-        given, excluded = sifted(
-            len(cleaned[0][0]), reasons, counts, weights, blocks, times, dependence
-        )
+        length = len(cleaned[0][0])
+        given, excluded = sifted(length, reasons, counts, weights, blocks, times, dependence)
 
         columns = _stacked([column[given.kept] for column, _ in cleaned])
         radians = _stacked([a.to_radians(a.wrap(c)) for a, c in zip(axes, columns, strict=True)])
@@ -165,16 +164,10 @@ class Angles:
         stamps = read_stamps(timestamps, tz, form, date_order, needs_date=cycle != "day")
         timed, unit = on_cycle(stamps, cycle)
         angles = cls(timed._replace(left_out=repeats_in(stamps, gap, within)), unit, **options)
-        months = (
-            months_of(stamps)
-            if cycle == "year" and options.get("resolution", "auto") == "auto"
-            else None
-        )
-        return (
-            angles
-            if months is None
-            else angles._by_month(months, options.get("counts") is not None)
-        )
+        may_be_months = cycle == "year" and options.get("resolution", "auto") == "auto"
+        if may_be_months and (months := months_of(stamps)) is not None:
+            return angles._by_month(months, options.get("counts") is not None)
+        return angles
 
     def _by_month(self, months: Integers, has_counts: bool) -> Self:
         """Dates that only name their months, in bins. A table counts each month it spans."""

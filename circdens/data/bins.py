@@ -16,7 +16,7 @@ from circdens.errors import InputError, NothingLeftError
 
 
 def checked_edges(edges: Any, axis: Axis) -> Array:
-    edges = parse(as_column(edges), axis.unit)
+    edges = parse(edges, axis.unit)
     is_rising = edges.ndim == 1 and len(edges) > 2 and (np.diff(edges) > 0).all()
     if not (is_rising and math.isclose(edges[-1] - edges[0], axis.period, rel_tol=1e-3)):
         raise InputError(

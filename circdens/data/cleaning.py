@@ -1,7 +1,7 @@
 """Check columns of values, and find the rows that must be left out."""
 
 import math
-from collections.abc import Iterable, Sized
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,13 @@ from circdens.data import forms
 from circdens.data.columns import as_column, is_quantity, split_columns
 from circdens.data.parsing import is_blank, parse
 from circdens.data.units import Unit
-from circdens.errors import BadValueError, InputError, NothingLeftError
+from circdens.errors import BadValueError, InputError, NothingLeftError, refuse_any
 
 MAX_ROWS = 100_000_000
 MAX_COUNT = 10**12
 Mask = NDArray[np.bool_]
+Cleaned = tuple[Array, dict[str, Mask]]
+"""A column as floats, and for each reason the rows to leave out."""
 
 
 def angle_columns(values: Any) -> list[Any]:
@@ -33,7 +35,7 @@ def angle_columns(values: Any) -> list[Any]:
     return columns
 
 
-def in_unit(column: Any, unit: Unit | None) -> NDArray[Any]:
+def _in_unit(column: Any, unit: Unit | None) -> NDArray[Any]:
     """A column for `clean`. A quantity from pint or astropy is converted by its own unit."""
     if not (unit and is_quantity(column)):
         return as_column(column)
@@ -55,18 +57,16 @@ def _check_range(values: Array, usable: Mask, unit: Unit, wrap: bool) -> None:
         if math.isinf(value):
             raise BadValueError(value, row, "is infinite. Remove it, or replace it with NaN")
         advice = forms.suggestion(values[usable & np.isfinite(values)], unit) or _advice(value)
-        raise BadValueError(
-            value, row, f"is more than one period ({unit.period:.4g}) from zero. {advice}"
-        )
+        problem = f"is more than one period ({unit.period:.4g}) from zero. {advice}"
+        raise BadValueError(value, row, problem)
     # Angles run from 0, or else both ways from it. One value that alone breaks that may be a code.
     below, above = usable & (values < 0), usable & (values > unit.period / 2 * 1.01)
     for side in (below, above) if not wrap and below.any() and above.any() else ():
         value, count = float(values[row := int(side.argmax())]), side.sum()
         is_code = value in (-1, -9, -9.9, -99, -99.9, unit.period)
         if is_code and not np.ptp(values[side]) and count < (below | above).sum() / 2:
-            raise BadValueError(
-                value, row, f"lies outside the range of all other values. {_advice(value)}"
-            )
+            problem = f"lies outside the range of all other values. {_advice(value)}"
+            raise BadValueError(value, row, problem)
 
 
 def _advice(value: float) -> str:
@@ -76,10 +76,7 @@ def _advice(value: float) -> str:
     )
 
 
-def left_out_of(
-    column: NDArray[Any], unit: Unit | None, missing: Iterable[float | str]
-) -> tuple[Array, dict[str, Mask]]:
-    """A column as floats, and for each reason the rows to leave out."""
+def left_out_of(column: Array, unit: Unit | None, missing: Sequence[float | str]) -> Cleaned:
     words = [code for code in missing if isinstance(code, str)]
     values = parse(column, unit, words)
     left_out: dict[str, Mask] = {}
@@ -98,14 +95,9 @@ def left_out_of(
 
 
 def clean(
-    column: NDArray[Any],
-    unit: Unit,
-    missing: Iterable[float | str],
-    *,
-    wrap: bool,
-    form: forms.Form | None = None,
-) -> tuple[Array, dict[str, Mask]]:
-    """The same for angles, which are converted from their form and checked."""
+    column: Array, unit: Unit, missing: Sequence[float | str], wrap: bool, form: forms.Form | None
+) -> Cleaned:
+    """Angles, converted from their form and checked."""
     values, left_out = left_out_of(column, unit, missing)
     usable = ~np.logical_or.reduce(list(left_out.values()))
     if form is None:
@@ -128,9 +120,7 @@ def _codes(missing: Any) -> list[float | str]:
     return codes
 
 
-def clean_components(
-    columns: list[Any], unit: Unit, missing: Any, form: forms.Form
-) -> list[tuple[Array, dict[str, Mask]]]:
+def _from_components(columns: list[Any], unit: Unit, missing: Any, form: forms.Form) -> Cleaned:
     """One column of directions from two of components, towards the east and the north."""
     if len(columns) != 2:
         raise InputError(f'form="{form}" needs two columns: u, and then v.')
@@ -140,7 +130,7 @@ def clean_components(
     )
     left_out = first | {why: rows | first.get(why, False) for why, rows in second.items()}
     calm = {"calm": (east == 0) & (north == 0)}
-    return [(forms.from_components(east, north, form, unit), left_out | calm)]
+    return forms.from_components(east, north, form, unit), left_out | calm
 
 
 def _codes_of_each(missing: Any, width: int) -> tuple[list[list[float | str]], bool]:
@@ -152,16 +142,14 @@ def _codes_of_each(missing: Any, width: int) -> tuple[list[list[float | str]], b
 
 def clean_table(
     columns: list[Any], units: list[Unit], missing: Any, *, wrap: bool, form: forms.Form | None
-) -> list[tuple[Array, dict[str, Mask]]]:
+) -> list[Cleaned]:
     if form in ("uv", "uv-towards"):
-        return clean_components(columns, units[0], missing, form)
+        return [_from_components(columns, units[0], missing, form)]
     codes, is_paired = _codes_of_each(missing, len(units))
     cleaned = []
     for column, unit, own in zip(columns, units, codes, strict=True):
         suits = len(units) == 1 or (form == "hhmm") == (unit.style == "clock") or form == "plain"
-        cleaned.append(
-            clean(in_unit(column, unit), unit, own, wrap=wrap, form=form if suits else None)
-        )
+        cleaned.append(clean(_in_unit(column, unit), unit, own, wrap, form if suits else None))
     if not is_paired and units[0] != units[-1]:
         for reason in cleaned[0][1].keys() - {"missing"}:
             if all(left_out[reason].any() for _, left_out in cleaned):
@@ -183,18 +171,14 @@ def companion(values: Any, name: str, rows: int) -> NDArray[Any]:
 def amounts(values: Any, name: str, rows: int, *, whole: bool = False) -> Array:
     """Counts, weights or exposures: finite and not negative, but NaN where missing."""
     try:
-        parsed = parse(companion(values, name, rows), None)
+        parsed = parse(companion(values, name, rows))
     except BadValueError as error:
         raise BadValueError(error.value, error.row, f"in {name} {error.problem}") from None
-    problems = {"is negative or infinite": (parsed < 0) | np.isinf(parsed)}
+    refuse_any((parsed < 0) | np.isinf(parsed), parsed, f"in {name} is negative or infinite")
     if whole:
-        with np.errstate(invalid="ignore"):
-            problems["is not a whole number. For relative amounts, use weights"] = parsed % 1 > 0
-        problems[f"is above the limit of {MAX_COUNT:,}"] = parsed > MAX_COUNT
-    for problem, rows_at_fault in problems.items():
-        if rows_at_fault.any():
-            row = int(rows_at_fault.argmax())
-            raise BadValueError(float(parsed[row]), row, f"in {name} {problem}")
+        problem = f"in {name} is not a whole number. For relative amounts, use weights"
+        refuse_any(np.floor(parsed) < parsed, parsed, problem)
+        refuse_any(parsed > MAX_COUNT, parsed, f"in {name} is above the limit of {MAX_COUNT:,}")
     return parsed
 
 

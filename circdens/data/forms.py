@@ -6,8 +6,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from circdens.arrays import Array
-from circdens.data.units import Unit
-from circdens.errors import BadValueError, InputError
+from circdens.data.units import ZERO_DIRECTIONS, Unit
+from circdens.errors import InputError, refuse_any
 
 Form = Literal["plain", "tens", "hhmm", "uv", "uv-towards"]
 TimeForm = Literal["epoch", "epoch-ms", "serial", "hhmm"]
@@ -22,27 +22,23 @@ def check_form(form: str | None, forms: Any, where: str) -> None:
 def from_hhmm(values: Array) -> Array:
     """Hours, from hours and minutes run together."""
     hours, minutes = np.divmod(values, 100)
-    if (is_bad := (minutes >= 60) | (values < 0) | (values > 2400)).any():
-        row = int(is_bad.argmax())
-        problem = (
-            f"is no time as HHMM. If it is a code, declare it with missing=[{values[row]:.15g}]"
-        )
-        raise BadValueError(float(values[row]), row, problem)
+    problem = "is no time as HHMM. If it is a code, declare it with missing=[{:.15g}]"
+    refuse_any((minutes >= 60) | (values < 0) | (values > 2400), values, problem)
     return np.asarray(hours + minutes / 60)
 
 
-def converted(values: Array, form: Form | None, unit: Unit) -> Array:
-    if form == "hhmm" and unit.style != "clock":
+def converted(values: Array, form: Form, unit: Unit) -> Array:
+    if form != "hhmm":
+        return values * 10 if form == "tens" else values
+    if unit.style != "clock":
         raise InputError('form="hhmm" is for the unit "hours".')
-    if form == "hhmm":
-        return from_hhmm(values) * (unit.period / 24)
-    return values * 10 if form == "tens" else values
+    return from_hhmm(values) * (unit.period / 24)
 
 
 def from_components(east: Array, north: Array, form: Form, unit: Unit) -> Array:
     """Wind is named for where it comes from, and a current for where it goes."""
     turns = np.arctan2(north, east) / (2 * np.pi) + 0.5 * (form == "uv")
-    turns -= ("east", "north", "west", "south").index(unit.zero) / 4
+    turns -= ZERO_DIRECTIONS.index(unit.zero) / 4
     return np.asarray((-turns if unit.clockwise else turns) % 1 * unit.period)
 
 
@@ -61,7 +57,7 @@ def suggestion(values: Array, unit: Unit) -> str | None:
         return f'For degrees use unit="degrees"{hours}; for radians, wrap=True'
     if unit.style == "clock" and is_whole and (values % 100 < 60).all() and 100 <= top <= 2400:
         return 'If it is hours and minutes run together, give form="hhmm"'
-    if unit.style in ("clock", "week", "year") and (form := time_form_of(values)):
+    if unit.is_time and (form := time_form_of(values)):
         return f'If it is a timestamp, use Angles.from_times with form="{form}"'
     if unit.style == "year" and top == 366:
         return "Days are counted from 0, so take 1 from a day of the year"

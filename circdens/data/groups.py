@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from circdens.arrays import Integers
+from circdens.arrays import Array, Integers
 
 _NO_LABEL = {"", "na", "n/a", "nan", "nat", "null", "#n/a", "<na>"}
 """Unlike among values, "none" and "-" are labels, as of a control group."""
@@ -25,3 +25,7 @@ def label_numbers(column: NDArray[Any]) -> tuple[Integers, list[str]]:
     tidied = {value: tidy_label(value) for value in dict.fromkeys(values)}
     numbers = {label: number for number, label in enumerate(dict.fromkeys(tidied.values()))}
     return np.array([numbers[tidied[value]] for value in values], np.int64), list(numbers)
+
+
+def blanks_as_nan(numbers: Integers, labels: list[str]) -> Array:
+    return np.where(np.array(labels)[numbers] == "", np.nan, numbers)

@@ -13,6 +13,11 @@ _COMMON_MULTIPLE = 7200  # of the lattice sizes that people round to
 _LEAST_TEETH, _LEAST_SHARE_IN_TEETH = 5, 0.3
 
 
+def _is_on(turns: Array, size: Array | int) -> Array:
+    """Whether they lie on the lattice of this size through zero."""
+    return np.asarray(np.abs(centred(turns * size, 1)) < size * EXACT)
+
+
 def _heap_score(turns: Array, counts: Array, size: int, fine_size: int) -> float:
     """How far the points of a lattice stand above their neighbours, as a z-score.
 
@@ -29,9 +34,8 @@ def _heap_score(turns: Array, counts: Array, size: int, fine_size: int) -> float
             beside = np.bincount(places.astype(np.int64) % size, counts * is_beside, size) / 2
             beside += np.roll(beside, 1)
     occupied, seen = on > 0, on + beside > 0
-    if (occupied & (np.roll(occupied, 1) | np.roll(occupied, -1))).sum() < max(
-        3, occupied.sum() / 3
-    ):
+    has_neighbour = occupied & (np.roll(occupied, 1) | np.roll(occupied, -1))
+    if has_neighbour.sum() < max(3, occupied.sum() / 3):
         return 0.0
     variance = (on + 2 * beside) / 2 + (0.05 * on) ** 2
     scores = (on - beside)[seen] / np.sqrt(variance[seen])
@@ -42,23 +46,19 @@ def heap_size(turns: Array, counts: Array, fine_size: int) -> int:
     """The size of the coarsest lattice through zero on which values pile up, or 0."""
     whole = fine_size or _COMMON_MULTIPLE
     by_chance = 2 * whole * EXACT * len(turns)
-    if (
-        not fine_size
-        and (np.abs(centred(turns * whole, 1)) < whole * EXACT).sum() < 3 + 2 * by_chance
-    ):
+    if not fine_size and _is_on(turns, whole).sum() < 3 + 2 * by_chance:
         return 0
     low = np.arange(1, math.isqrt(whole) + 1)
     sizes = np.union1d(low := low[whole % low == 0], whole // low)
     sizes = sizes[(sizes >= 8) & (sizes <= whole // 2)]
     # A score is at most the root of twice the count on its lattice, which rules most sizes out.
-    held = (np.abs(centred(np.outer(sizes, turns), 1)) < sizes[:, None] * EXACT) @ counts
+    held = _is_on(turns, sizes[:, None]) @ counts
     hopeful = sizes[2 * held >= _HEAP_SCORE**2].tolist()
-    score, size = max(
-        ((_heap_score(turns, counts, s, fine_size), s) for s in hopeful), default=(0, 0)
-    )
+    scores = [(_heap_score(turns, counts, size, fine_size), size) for size in hopeful]
+    score, size = max(scores, default=(0, 0))
     if score < _HEAP_SCORE:
         return 0
-    on = np.abs(centred(turns * size, 1)) < size * EXACT
+    on = _is_on(turns, size)
     return heap_size(turns[on], counts[on], size) or size
 
 
@@ -77,9 +77,8 @@ def teeth(turns: Array, counts: Array, step: float) -> Array:
         [[np.roll(counts, side * by) * bool(step) for by in range(1, 5)] for side in (1, -1)]
     )
     dip = near[:, :2].min(axis=1).max(axis=0)
-    is_narrow = (
-        (counts > near[0, 0]) & (counts >= near[1, 0]) & (6 * near[:, 0].min(axis=0) <= counts)
-    )
+    after, before = near[:, 0]
+    is_narrow = (counts > after) & (counts >= before) & (6 * np.minimum(after, before) <= counts)
     towers = (counts - dip >= 3 * np.sqrt(counts + dip)) & (counts >= 3 * dip)
     stands_alone = (counts >= 3) & (3 * near.sum(axis=(0, 1)) <= counts)
     is_tooth = is_narrow & (towers | stands_alone)

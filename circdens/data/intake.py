@@ -27,7 +27,7 @@ class Source(NamedTuple):
     is_automatic: bool
 
 
-def is_automatic(dependence: Search) -> bool:
+def _is_automatic(dependence: Search) -> bool:
     if not (isinstance(dependence, str) and dependence in ("auto", "none")):
         raise InputError(
             f'dependence must be "auto" or "none", not {dependence!r}. To name the groups of '
@@ -59,7 +59,7 @@ def sifted(
     kept, excluded = cleaning.sift(reasons, repeats)
     columns = {"weights": weights, "blocks": blocks, **times}
     beside = {name: column[kept] for name, column in columns.items() if column is not None}
-    return Source(length, kept, repeats[kept], beside, is_automatic(dependence)), excluded
+    return Source(length, kept, repeats[kept], beside, _is_automatic(dependence)), excluded
 
 
 def rounding(

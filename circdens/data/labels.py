@@ -11,17 +11,14 @@ from circdens.data.units import MONTH_STARTS, Axis, Unit
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 COMPASS_POINTS = tuple("N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split())
-_PER = {"radians": "radian", "degrees": "degree", "compass": "degree"}
-_PER |= {"week": "day", "year": "day", "number": "unit"}
 
 
 def per(unit: Unit) -> str:
     """What a density in this unit is per."""
-    return (
-        {1: "day", 24: "hour"}.get(int(unit.period), "unit")
-        if unit.style == "clock"
-        else _PER[unit.style]
-    )
+    if unit.style == "clock":
+        return {1: "day", 24: "hour"}.get(int(unit.period), "unit")
+    angles = {"radians": "radian", "degrees": "degree", "compass": "degree"}
+    return "day" if unit.is_time else angles.get(unit.style, "unit")
 
 
 def _clock(hours: float, *, seconds: bool = False) -> str:
@@ -80,23 +77,16 @@ def offset(unit: Unit, span: float) -> str:
 
 
 def _multiple_of_pi(quarters: int) -> str:
-    if quarters == 0:
-        return "0"
-    common = math.gcd(quarters, 4)
-    top, bottom = quarters // common, 4 // common
-    return {1: "", -1: "-"}.get(top, str(top)) + "π" + (f"/{bottom}" if bottom > 1 else "")
+    top, bottom = (quarters / 4).as_integer_ratio()
+    return {0: "0", 1: "π", -1: "-π"}.get(top, f"{top}π") + f"/{bottom}" * (bottom > 1)
 
 
 def ticks(unit: Unit, start: float, stop: float) -> tuple[Array, list[str]]:
     """Round positions from `start` to `stop`, both included, and their labels."""
     if unit.style == "year":
-        months = [
-            (day + turn * unit.period, name)
-            for turn in range(-2, 3)
-            for day, name in zip(MONTH_STARTS, MONTHS, strict=False)
-        ]
-        shown = [(day, name) for day, name in months if start <= day <= stop]
-        return np.array([day for day, _ in shown]), [name for _, name in shown]
+        days = np.add.outer(np.arange(-2, 3) * unit.period, MONTH_STARTS[:-1]).ravel()
+        shown = np.flatnonzero((start <= days) & (days <= stop))
+        return days[shown], [MONTHS[month] for month in shown % 12]
     is_round = unit.period % 12 == 0 and unit.style == "number"
     parts = 7 if unit.style == "week" or unit.period == 7 else 12 if is_round else 8
     step = unit.period / parts

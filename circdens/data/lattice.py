@@ -81,9 +81,8 @@ def _loose_size(turns: Array, fine_step: float) -> int:
     if len(turns) < 4 or len(turns) > _MOST_LOOSE_CELLS / _LEAST_ALONE:
         return 0
     near = _survivors(turns, sizes, np.full(len(sizes), _LOOSE)).tolist()
-    chance, size = min(
-        ((_log_chance(turns, s, fine_step / 2 + 1e-15), s) for s in near), default=(0, 0)
-    )
+    chances = [(_log_chance(turns, size, fine_step / 2 + 1e-15), size) for size in near]
+    chance, size = min(chances, default=(0, 0))
     return int(size) if chance < math.log(1e-4) else 0
 
 
@@ -103,10 +102,8 @@ def _heaped(turns: Array, counts: Array, step: float, period: float) -> Lattice 
     found = aligned(piles * period, period / size, period)._replace(heaped=True)
     # Neighbouring heaps must get neighbouring points, or some cells would be doubled or empty.
     steps = np.diff(np.round((piles - found.offset / period) * size))
-    if (
-        alignment.max() < _LEAST_ALIGNMENT
-        or (steps != np.maximum(np.round(np.diff(piles) * size), 1)).any()
-    ):
+    true_steps = np.maximum(np.round(np.diff(piles) * size), 1)
+    if alignment.max() < _LEAST_ALIGNMENT or (steps != true_steps).any():
         return Lattice(spacing * period, heaped=True, uneven=True)
     point = np.round((turns - found.offset / period) * size).astype(np.int64) % size
     if coarser := heap_size(np.arange(size) / size, np.bincount(point, counts, size), size):
@@ -137,10 +134,8 @@ def detect(values: Array, counts: Array, period: float, known_step: float = 0) -
             step, turns = period / loose, turns[0] + np.round((turns - turns[0]) * loose) / loose
     heaped = _heaped(turns, counts, step, period)
     if heaped and heaped.step > period / _FEWEST_HEAPS and not heaped.uneven:
-        is_on = (
-            np.abs(centred(turns * period - heaped.offset, heaped.step))
-            < 0.6 * step + heaped.step / 100
-        )
+        gaps = np.abs(centred(turns * period - heaped.offset, heaped.step))
+        is_on = gaps < 0.6 * step + heaped.step / 100
         heaped = heaped if counts[is_on].sum() > _LEAST_HEAPED * counts.sum() else None
     return heaped or aligned(raw, step, period)
 

@@ -6,12 +6,13 @@ import numbers
 import re
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from circdens.arrays import Array
+from circdens.data.columns import as_column
 from circdens.data.labels import COMPASS_POINTS
 from circdens.data.units import Unit
 from circdens.errors import BadValueError
@@ -121,9 +122,8 @@ def _from_text(text: str, unit: Unit | None) -> float | str:
     if is_date(text):
         return "is a timestamp; use Angles.from_times"
     kinds = {"clock": "a number of hours or a clock time", "compass": "a number or a compass point"}
-    return (
-        f"is not {kinds.get(unit.style, 'a number')}; correct it, or declare it with missing=[CODE]"
-    )
+    kind = kinds.get(unit.style, "a number")
+    return f"is not {kind}; correct it, or declare it with missing=[CODE]"
 
 
 def _from_object(value: Any, unit: Unit | None) -> float | str:
@@ -145,36 +145,29 @@ def _from_object(value: Any, unit: Unit | None) -> float | str:
     return "is not a real number"
 
 
-def parse(column: NDArray[Any], unit: Unit | None, skipped: Iterable[str] = ()) -> Array:
+def parse(given: Any, unit: Unit | None = None, skipped: Iterable[str] = ()) -> Array:
     """Floats in the unit, or plain numbers if there is none. Text in `skipped` gives NaN."""
+    column = as_column(given)
     if column.dtype.kind in "iuf":
         return column.astype(np.float64, copy=False)
     if column.dtype.kind == "m" and unit and unit.style == "clock":
         return np.asarray(column / np.timedelta64(1, "h") * (unit.period / 24))
     values = list(column) if column.dtype.kind in "mM" else column.tolist()
-    known: dict[Any, float] = {}
     skipped = {text.strip().lower() for text in skipped}
-
-    def convert(row: int, value: Any) -> float:
-        if isinstance(value, str) and value.strip().lower() in skipped:
-            result: float | str = math.nan
-        else:
-            result = _from_object(value, unit)
-        if isinstance(result, str):
-            raise BadValueError(value, row, result)
-        if isinstance(value, str):
-            known[value] = result
-        return result
-
     if not skipped and (plain := _plain_numbers(values)) is not None:
         return plain
-    return np.array(
-        [
-            known[value] if isinstance(value, str) and value in known else convert(row, value)
-            for row, value in enumerate(values)
-        ],
-        dtype=np.float64,
-    )
+
+    @cache
+    def read_text(text: str) -> float | str:
+        return math.nan if text.strip().lower() in skipped else _from_object(text, unit)
+
+    results = []
+    for row, value in enumerate(values):
+        result = read_text(value) if isinstance(value, str) else _from_object(value, unit)
+        if isinstance(result, str):
+            raise BadValueError(value, row, result)
+        results.append(result)
+    return np.array(results, dtype=np.float64)
 
 
 def _plain_numbers(values: list[Any]) -> Array | None:

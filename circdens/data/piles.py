@@ -118,9 +118,7 @@ def heaping_step(piles: tuple[Pile, ...], step: float, period: float) -> float:
     if sum(pile.share for pile in heaps) >= _MUCH:
         finest = 96 if period in (1, 24) else 72  # a quarter of an hour, or 5 degrees
         for coarse in period / _ROUND_LATTICES[finest >= _ROUND_LATTICES][::-1]:
-            lengths = np.array(
-                [*(pile.value / coarse for pile in heaps), coarse / (step or coarse)]
-            )
+            lengths = np.append([pile.value / coarse for pile in heaps], coarse / (step or coarse))
             if coarse > 3 * step and np.abs(centred(lengths, 1)).max() < 1e-3:
                 return float(coarse)
     stays = len(heaps) < len(piles)

@@ -19,9 +19,8 @@ def read_places(x: Any, axis: Axis) -> AnyArray:
     try:
         places = parse(as_column(x).ravel(), axis.unit)
     except BadValueError as error:
-        raise InputError(
-            f"{str(error.value)!r} is not a place on this circle ({axis.unit.name})."
-        ) from None
+        value, name = str(error.value), axis.unit.name
+        raise InputError(f"{value!r} is not a place on this circle ({name}).") from None
     return places.reshape(np.shape(x))
 
 

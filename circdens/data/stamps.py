@@ -12,7 +12,7 @@ from circdens.data import forms
 from circdens.data.columns import as_arrow, as_column, is_text
 from circdens.data.parsing import BLANKS, clock_time, is_blank, parse
 from circdens.data.units import UNITS
-from circdens.errors import BadValueError, InputError
+from circdens.errors import BadValueError, InputError, refuse_any
 
 DAY = 86_400.0
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -57,21 +57,10 @@ def _text(column: Any) -> Any:
 
     if (text := as_arrow(column)) is None or not is_text(text.type):
         values = as_column(column).tolist()
-        text = pa.chunked_array(
-            [["" if is_blank(v) else str(v).removesuffix(".0") for v in values]], pa.string()
-        )
+        cells = ["" if is_blank(value) else str(value).removesuffix(".0") for value in values]
+        text = pa.chunked_array([cells], pa.string())
     text = pc.utf8_trim_whitespace(text.cast(pa.string()).combine_chunks().fill_null(""))
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(BLANKS)), "", text)
-
-
-def _parts(text: Any) -> dict[str, Any]:
-    import pyarrow.compute as pc
-
-    found = pc.extract_regex(text, _TIMED)
-    parts = {
-        name: pc.struct_field(found, name).fill_null("") for name in ("time", "packed", "zone")
-    }
-    return parts | {"date": pc.coalesce(pc.struct_field(found, "date"), text)}
 
 
 def date_order_of(column: Any) -> DateOrder | None:
@@ -106,9 +95,8 @@ def _day(date: str, order: DateOrder | None, needs_date: bool) -> float | str:
             f'may have the day or the month first. Give date_order="dmy" or date_order="mdy"{third}'
         )
     is_day_first = bool(numeric) and order in ("dmy", None)
-    if not re.fullmatch(
-        r"\d{8}|[^:]*\w\W+\w[^:]*", date := re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", date)
-    ):
+    date = re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", date)  # as cameras write it
+    if not re.fullmatch(r"\d{8}|[^:]*\w\W+\w[^:]*", date):
         return _NOT_A_STAMP
     try:
         first, second = (
@@ -153,15 +141,18 @@ def _from_text(column: Any, order: DateOrder | None, needs_date: bool) -> Read:
     import pyarrow.compute as pc
 
     text = _text(column)
-    parts = _parts(text)
+    parts = pc.extract_regex(text, _TIMED)
+    dates = pc.coalesce(pc.struct_field(parts, "date"), text)
+    time, packed, zones = (
+        pc.struct_field(parts, name).fill_null("") for name in ("time", "packed", "zone")
+    )
     if order is None and needs_date:
         order = date_order_of(text)
-    days = _each_distinct(parts["date"], lambda date: _day(date, order, needs_date), text)
-    time = pc.binary_join_element_wise(parts["time"], parts["packed"], "")
-    seconds = _each_distinct(time, _seconds, text)
-    offsets = _each_distinct(parts["zone"], _offset, text)
+    days = _each_distinct(dates, lambda date: _day(date, order, needs_date), text)
+    seconds = _each_distinct(pc.binary_join_element_wise(time, packed, ""), _seconds, text)
+    offsets = _each_distinct(zones, _offset, text)
     _check_bare_dates(seconds, np.isnan(seconds) & ~np.isnan(days), text)
-    literal = pc.index(pc.match_substring_regex(parts["zone"], "^[a-zA-Z]+$"), True).as_py()
+    literal = pc.index(pc.match_substring_regex(zones, "^[a-zA-Z]+$"), True).as_py()
     is_mixed = literal >= 0 and np.nan_to_num(offsets).any()
     return Read(days * DAY + np.nan_to_num(seconds), offsets, None, literal if is_mixed else None)
 
@@ -171,16 +162,11 @@ def _from_numbers(values: Array, form: str | None) -> Read:
         return Read(values / (1000 if form == "epoch-ms" else 1), np.zeros(len(values)))
     if form == "serial":
         return Read(np.round((values - _SERIAL_OF_1970) * DAY, 2), np.full(len(values), np.nan))
-    row = int(np.isfinite(values).argmax())
-    likely = forms.time_form_of(values[np.isfinite(values)])
-    advice = (
-        f'If it is one, give form="{likely}"'
-        if likely
-        else 'For a time of day, use the unit "hours"'
-    )
-    raise BadValueError(
-        float(values[row]), row, f"is a number, and not plainly a timestamp. {advice}"
-    )
+    row, advice = int(np.isfinite(values).argmax()), 'For a time of day, use the unit "hours"'
+    if likely := forms.time_form_of(values[np.isfinite(values)]):
+        advice = f'If it is one, give form="{likely}"'
+    problem = f"is a number, and not plainly a timestamp. {advice}"
+    raise BadValueError(float(values[row]), row, problem)
 
 
 def read_column(column: Any, form: str | None, order: DateOrder | None, needs_date: bool) -> Read:
@@ -195,7 +181,7 @@ def read_column(column: Any, form: str | None, order: DateOrder | None, needs_da
         clock = (values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
         return Read(clock, np.full(len(clock), 0.0 if zone else np.nan), zone)
     if form in ("epoch", "epoch-ms", "serial") or values.dtype.kind in "iuf":
-        numbers = parse(values, None)
+        numbers = parse(values)
         known = numbers[np.isfinite(numbers)]
         if form or not ((known > 1e7) & (known < 3e7) & (known % 1 == 0)).all():
             return _from_numbers(numbers, form)
@@ -206,9 +192,8 @@ def with_times(dates: Read, column: Any, form: str | None) -> Read:
     """Dates, and times of day from a column of their own."""
     if np.nan_to_num(dates.clock % DAY).any():
         raise InputError("Of two columns, the first must be dates alone and the second times.")
-    hours = parse(as_column(column), UNITS["hours"])
+    hours = parse(column, UNITS["hours"])
     hours = forms.from_hhmm(hours) if form == "hhmm" else hours * (24 if form == "serial" else 1)
-    if (is_beyond := (hours < 0) | (hours > 24)).any():
-        row, problem = int(is_beyond.argmax()), 'is no time of day. If it is HHMM, give form="hhmm"'
-        raise BadValueError(float(hours[row]), row, problem)
+    problem = 'is no time of day. If it is HHMM, give form="hhmm"'
+    refuse_any((hours < 0) | (hours > 24), hours, problem)
     return dates._replace(clock=dates.clock + np.round(hours * 3600, 6))

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from circdens.arrays import Array, centred
-from circdens.data.columns import as_column
 from circdens.data.parsing import parse
 from circdens.data.stamps import DAY
 from circdens.data.times import Stamps, has_only_dates
@@ -50,7 +49,8 @@ def sun_hours(stamps: Stamps, latitude: ArrayLike, longitude: ArrayLike) -> Arra
         raise InputError("Sun time needs times of day with a UTC offset, or their zone as tz=ZONE.")
     now = (stamps.clock - stamps.offsets) / DAY
     north, east = (_coordinates(*c, len(now)) for c in [(latitude, 90), (longitude, 180)])
-    _check_longitude(stamps, east)
+    if "/" in stamps.zone_name or stamps.zone_name == "local":
+        _check_longitude(stamps.offsets, east)
     day = np.floor(now + east / 360 + _sun(now)[1])
     rise, fall = (sun_event(day, side, north, east) for side in (-1, 1))
     late = (now >= fall) * 1 - (now < rise)
@@ -68,15 +68,13 @@ def sun_hours(stamps: Stamps, latitude: ArrayLike, longitude: ArrayLike) -> Arra
     return np.asarray((6 + 12 * (late + (now - start) / (end - start))) % 24)
 
 
-def _check_longitude(stamps: Stamps, east: Array) -> None:
+def _check_longitude(offsets: Array, east: Array) -> None:
     """A place far from its clock's meridian, and near it with the other sign, has lost its sign."""
-    if stamps.offsets is None or not ("/" in stamps.zone_name or stamps.zone_name == "local"):
-        return
-    meridians = stamps.offsets / 240
+    meridians = offsets / 240
     gaps, mirrored = (np.abs(centred(meridians - sign * east, 360)) for sign in (1, -1))
     if (is_lost := (gaps > _FAR_FROM_ZONE) & (mirrored < _WITHIN_ZONE)).any():
         row = int(is_lost.argmax())
-        hours, minutes = divmod(abs(round(stamps.offsets[row] / 60)), 60)
+        hours, minutes = divmod(abs(round(offsets[row] / 60)), 60)
         fixed = f"{'-' if meridians[row] < 0 else '+'}{hours:02}:{minutes:02}"
         raise InputError(
             f"The longitude {east[row]:g} is far from the stamps' time zone. West of Greenwich is "
@@ -86,7 +84,7 @@ def _check_longitude(stamps: Stamps, east: Array) -> None:
 
 
 def _coordinates(values: ArrayLike, limit: int, rows: int) -> Array:
-    name, degrees = "latitude" if limit == 90 else "longitude", parse(as_column(values), None)
+    name, degrees = "latitude" if limit == 90 else "longitude", parse(values)
     if degrees.shape not in ((1,), (rows,)) or (np.abs(degrees) > limit).any():
         raise InputError(
             f"{name} must be from -{limit} to {limit} degrees: one, or one for each row."

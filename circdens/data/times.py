@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from circdens.arrays import Array
+from circdens.arrays import Array, Integers
 from circdens.data.columns import as_column, split_columns
 from circdens.data.forms import TimeForm, check_form
 from circdens.data.stamps import DAY, DateOrder, read_column, with_times
@@ -131,18 +131,22 @@ def months_of(stamps: Stamps) -> Array | None:
     return np.asarray(days.astype("M8[M]").astype(np.int64))
 
 
+def months_since_1970(clock: Array) -> Integers:
+    """A missing time gives 0."""
+    days: Array = (np.nan_to_num(clock) // DAY).astype("M8[D]")
+    return days.astype("M8[M]").astype(np.int64)
+
+
 def _days_into_year(clock: Array) -> Array:
-    month = (np.nan_to_num(clock) // DAY).astype("datetime64[D]").astype("datetime64[M]")
-    first, following = (
-        m.astype("datetime64[D]").astype(np.int64) for m in (month, month + np.timedelta64(1, "M"))
-    )
-    number, starts = month.astype(np.int64) % 12, np.array(MONTH_STARTS)
+    months, starts = months_since_1970(clock), np.array(MONTH_STARTS)
+    first, following = np.array([months, months + 1], "M8[M]").astype("M8[D]").astype(np.int64)
+    number = months % 12
     through = (clock / DAY - first) / (following - first)
     return np.asarray(starts[number] + through * np.diff(starts)[number])
 
 
 def on_cycle(stamps: Stamps, cycle: Cycle) -> tuple[Timed, Unit]:
-    if cycle not in ("day", "week", "year"):
+    if cycle not in get_args(Cycle):
         raise InputError(f'cycle must be "day", "week" or "year", not {cycle!r}.')
     unit, dates = UNITS["hours" if cycle == "day" else cycle], has_only_dates(stamps)
     if cycle == "day" and dates and len(np.unique(stamps.clock)) > 1:

@@ -12,11 +12,7 @@ from circdens.errors import InputError
 
 Style = Literal["number", "radians", "degrees", "compass", "clock", "week", "year"]
 ZERO_DIRECTIONS = ("east", "north", "west", "south")
-MONTH_STARTS = (
-    0,
-    31,
-    *(day + 0.25 for day in (59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365)),
-)
+MONTH_STARTS = (0, 31, *(d + 0.25 for d in (59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365)))
 """Days from 1 January, and the year's end. February has 28.25 days, so all years line up."""
 
 
@@ -33,6 +29,10 @@ class Unit:
     style: Style = "number"
     clock: str = ""
     """For times, the time zone or other clock that they were read on, if it is known."""
+
+    @property
+    def is_time(self) -> bool:
+        return self.style in ("clock", "week", "year")
 
     @period.validator
     def _is_positive(self, _: object, period: float) -> None:

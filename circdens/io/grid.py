@@ -8,6 +8,8 @@ from typing import Any
 from circdens.arrays import Array, Integers
 
 Row = list[str]
+HEAD_LINES = 400
+"""So many of a file's first lines show its layout."""
 COMMENT_MARKS = ("#", "@", "%", "//", "```")
 
 

@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from circdens.arrays import Array, Integers
 from circdens.data.cleaning import Mask
-from circdens.data.columns import as_column, is_text
+from circdens.data.columns import is_text
 from circdens.data.groups import tidy_label
 from circdens.data.labels import MONTHS, WEEKDAYS
 from circdens.data.parsing import is_date, parse
 from circdens.data.stamps import DAY, DateOrder
-from circdens.data.times import Zone, read_stamps
+from circdens.data.times import Zone, months_since_1970, read_stamps
 from circdens.data.units import UNITS
 from circdens.errors import BadValueError, InputError
 from circdens.io.table import Table, plain_name
@@ -80,9 +80,8 @@ class Selector:
         return read_stamps(self.table[name], self.tz, None, self.date_order).clock
 
     def _only_stamps(self, part: str) -> str:
-        names = [
-            n for i, n in enumerate(self.table.names[:40]) if holds_dates(next(self.table.cells(i)))
-        ]
+        firsts = enumerate(self.table.names[:40])
+        names = [name for i, name in firsts if holds_dates(next(self.table.cells(i)))]
         if len(names) != 1:
             raise InputError(
                 f"There is no column {part!r}. To take it from timestamps, name their column, as "
@@ -93,7 +92,7 @@ class Selector:
     def _part_numbers(self, name: str, part: str) -> Array:
         """Months, seasons and weekdays count from 1."""
         clock = self._clock(name.rpartition(":")[0] or self._only_stamps(part))
-        months = np.nan_to_num(clock).astype("M8[s]").astype("M8[M]").astype(np.int64)
+        months = months_since_1970(clock)
         numbers = {
             "year": 1970 + months // 12,
             "season": 1 + (months + 1) % 12 // 3,
@@ -138,7 +137,7 @@ class Selector:
             if is_stamp:
                 limit = read_stamps([value], self.tz, None, self.date_order).clock[0]
             else:
-                limit = parse(as_column([value]), unit)[0]
+                limit = parse([value], unit)[0]
         except BadValueError:
             limit = np.nan
         if np.isnan(limit):
@@ -149,7 +148,7 @@ class Selector:
             return self._clock(name) // (step := 1 if unit else DAY), limit // step
         if unit and holds_dates(self.table[name]):
             return self._clock(name) % DAY / 3600, limit
-        return parse(as_column(self.table[name]), unit), limit
+        return parse(self.table[name], unit), limit
 
     def _meets(self, conditions: Sequence[str]) -> Mask:
         allowed, kept = dict[str, list[str]](), np.ones(len(self.table), bool)

@@ -62,7 +62,7 @@ class Head:
 
     @cached_property
     def value_columns(self) -> list[int]:
-        """Those that hold values in most of the rows that have any, or are otherwise blank."""
+        """Those that hold values in most of the rows that have any."""
         rows = self._with_values
         values = Counter(i for row in rows for i, cell in enumerate(row) if is_value(cell))
         return sorted(column for column, count in values.items() if count > len(rows) / 2)

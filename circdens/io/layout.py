@@ -8,12 +8,10 @@ import numpy as np
 
 from circdens.arrays import Array
 from circdens.errors import InputError
-from circdens.io.grid import Grid, Row
+from circdens.io.grid import HEAD_LINES, Grid, Row
 from circdens.io.header import Head, is_value
 from circdens.io.summaries import summary_lines
 from circdens.io.table import Table
-
-_HEAD = 400
 
 
 def find_table(
@@ -32,8 +30,9 @@ def find_table(
         if not kept.any():
             raise InputError("The file has no rows of data.")
 
-    skip("blank", [])
-    head = Head([grid.row(i) for i in range(min(len(grid), _HEAD))], [c.lower() for c in codes])
+    skip("blank", [])  # refuses a file of blank lines
+    rows = [grid.row(line) for line in range(min(len(grid), HEAD_LINES))]
+    head = Head(rows, [code.lower() for code in codes])
     header, start = head.header_and_start(wanted)
     names = [str(number + 1) for number in range(head.width)]
     if header is not None:
@@ -50,9 +49,8 @@ def find_table(
     if summary_rows != "keep":
         skip("summary row", summary_lines(grid, kept, len(names), summary_rows == "drop"))
     cells = partial(grid.column, kept=kept, width=len(names))
-    return Table(
-        names, int(kept.sum()), cells, partial(_place, grid, kept), decimal, dict(+skipped)
-    )
+    place = partial(_place, grid, kept)
+    return Table(names, int(kept.sum()), cells, place, decimal, dict(+skipped))
 
 
 def _place(grid: Grid, kept: Array, row: int) -> str:

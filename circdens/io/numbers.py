@@ -42,11 +42,10 @@ def as_amounts(cells: Any, decimal: str | None, *, whole: bool) -> Any:
         if pc.all(pc.match_substring_regex(marked, _GROUPED)).as_py():
             first = marked[0].as_py()
             all_have_points = len(marked) == len(cells) and "." in first
+            are_whole = pc.all(pc.ends_with(marked, ".000")).as_py()
             if whole and not all_have_points:
                 decimal = "comma" if "." in first else "point"
-            elif not all_have_points or (
-                whole and not pc.all(pc.ends_with(marked, ".000")).as_py()
-            ):
+            elif not all_have_points or (whole and not are_whole):
                 raise BadValueError(first, pc.index(cells, first).as_py(), TWO_MARKS)
         else:
             cells = pc.replace_substring(cells, ",", ".")

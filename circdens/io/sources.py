@@ -8,7 +8,6 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, Literal
 
@@ -17,6 +16,7 @@ from circdens.io.table import Table, check_length
 
 MAX_FILE_BYTES = 2**30
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 def read(
@@ -75,26 +75,19 @@ def _all_of(stream: IO[bytes]) -> bytes:
 def _content(file: str | os.PathLike[str] | IO[bytes], name: str) -> bytes:
     from xopen import xopen
 
-    if isinstance(file, str | os.PathLike) and name != "-":
-        _check_size(Path(file).stat().st_size)
-        source: nullcontext[IO[bytes]] | IO[bytes] = Path(file).open("rb")  # noqa: SIM115
+    if not isinstance(file, str | os.PathLike):
+        content = _all_of(file)
+    elif name == "-":
+        content = _all_of(sys.stdin.buffer)
     else:
-        source = nullcontext(sys.stdin.buffer if isinstance(file, str | os.PathLike) else file)
-    with source as stream:
-        content = _all_of(stream)
+        _check_size(Path(file).stat().st_size)
+        with Path(file).open("rb") as stream:
+            content = _all_of(stream)
     try:
         if (packed := xopen(raw := io.BytesIO(content), "rb", threads=0)) is not raw:
             content = _all_of(packed)
         return _unzipped(content, name) if zipfile.is_zipfile(io.BytesIO(content)) else content
-    except (
-        OSError,
-        EOFError,
-        ImportError,
-        RuntimeError,
-        zlib.error,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-    ) as error:
+    except (*_DAMAGE, ImportError, RuntimeError) as error:
         raise InputError(f"{name} cannot be unpacked: {error}.") from None
 
 

@@ -56,7 +56,7 @@ def _sums_up(row: Row, word: str, grid: Grid, above: Array, width: int) -> bool:
 
 
 def summary_lines(grid: Grid, kept: Array, width: int, drop_if_in_doubt: bool) -> list[int]:
-    """Last rows that equal their statistic of the rows above. Any that may not be data is asked."""
+    """Last rows that equal their statistic of the rows above. One in doubt is an error."""
     is_short = kept.sum() <= _HAND_MADE
     tail = max(len(kept) - 50 * _HAND_MADE, 0)
     lines = (tail + np.flatnonzero(kept[tail:]))[-_HAND_MADE:].tolist()

@@ -129,11 +129,9 @@ class Table:
 
     def index(self, name: str | int) -> int:
         """The place of the column that has this name, or else this number from 1."""
-        name = str(name)
+        name, plain = str(name), plain_name(str(name))
         matches = [i for i, own in enumerate(self.names) if own == name]
-        matches = matches or [
-            i for i, own in enumerate(self.names) if plain_name(own) == plain_name(name)
-        ]
+        matches = matches or [i for i, own in enumerate(self.names) if plain_name(own) == plain]
         if len(matches) > 1:
             numbers = " or ".join(str(i + 1) for i in matches)
             raise InputError(f"Several columns are named {name!r}. Give its number: {numbers}.")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, Self
 
@@ -15,10 +15,9 @@ from pyarrow import csv
 from circdens.arrays import Array, Integers
 from circdens.errors import InputError
 from circdens.io.delimiters import GAPS, find_delimiter, split
-from circdens.io.grid import COMMENT_MARKS, Grid, Row
+from circdens.io.grid import COMMENT_MARKS, HEAD_LINES, Grid, Row
 from circdens.io.header import is_value
 
-_HEAD = 400
 _BYTES_AT_ONCE = 2**21
 _DITTO = "\N{DITTO MARK}"
 
@@ -58,7 +57,7 @@ class TextGrid(Grid):
         if declared := re.match(rb'(?:\xef\xbb\xbf)?"?sep=(.)"?[^\S\n]*(?=\n)', content):
             delimiter, content = delimiter or declared[1].decode(), content[declared.end() :]
         starts = _line_starts(content)
-        head = _lines(content, starts[: _HEAD + 1]).to_pylist()
+        head = _lines(content, starts[: HEAD_LINES + 1]).to_pylist()
         head = [line.replace('"', "") if line.count('"') % 2 else line for line in head]
         grid = cls(content, starts, find_delimiter(head, delimiter, decimal))
         return grid._with_quotes_closed() if grid._has_loose_quotes else grid
@@ -82,21 +81,13 @@ class TextGrid(Grid):
 
     def _parts(self) -> Iterator[tuple[int, int]]:
         """Ranges of lines that are few enough to handle at once."""
-        stops = self.starts.searchsorted(
-            np.arange(0, len(self.content), _BYTES_AT_ONCE, dtype=np.int32)
-        )
-        return pairwise([*stops.tolist(), len(self)])
+        places = np.arange(0, len(self.content), _BYTES_AT_ONCE, dtype=np.int32)
+        return pairwise([*self.starts.searchsorted(places).tolist(), len(self)])
 
     @property
     def _mark(self) -> str:
         """The delimiter, as it goes in a pattern's square brackets."""
         return r" \t" if len(self.delimiter) > 1 else f"\\x{ord(self.delimiter):02x}"
-
-    @property
-    def _ditto(self) -> str:
-        """A line in which every quote mark is a cell by itself."""
-        cell = rf'( *" *|[^"{self._mark}]*)'
-        return rf"^({cell}[{self._mark}])*{cell}\r?\n?$"
 
     def _with_quotes_closed(self) -> Self:
         """Join the lines of a cell that has several. A stray quote must not swallow rows."""
@@ -142,12 +133,9 @@ class TextGrid(Grid):
         odd = np.flatnonzero(~np.array([chr(byte).isalnum() for byte in range(256)])[firsts])
         blank, marked = np.zeros(len(self), bool), [odd[:0]]
         for some in np.array_split(odd, len(odd) // 100_000 + 1):
-            lines = self._all.take(some)
-            blank[some[_where(pc.match_substring_regex(lines, rf'^([\s{self._mark}]|"")*$'))]] = (
-                True
-            )
-            marks = f"^({'|'.join(COMMENT_MARKS)})"
-            marked.append(some[_where(pc.match_substring_regex(lines, marks))])
+            matches = partial(pc.match_substring_regex, self._all.take(some))
+            blank[some[_where(matches(rf'^([\s{self._mark}]|"")*$'))]] = True
+            marked.append(some[_where(matches(f"^({'|'.join(COMMENT_MARKS)})"))])
         return blank, np.concatenate(marked)
 
     def copies_of(self, index: int) -> Integers:
@@ -161,9 +149,9 @@ class TextGrid(Grid):
         """A lone quote mark is no quote. It becomes the sign that it stands for."""
         if not self._has_loose_quotes:
             return lines
-        alone = pc.and_(
-            pc.match_substring(lines, '"'), pc.match_substring_regex(lines, self._ditto)
-        )
+        cell = rf'( *" *|[^"{self._mark}]*)'
+        are_cells = pc.match_substring_regex(lines, rf"^({cell}[{self._mark}])*{cell}\r?\n?$")
+        alone = pc.and_(pc.match_substring(lines, '"'), are_cells)
         if not pc.any(alone).as_py():
             return lines
         return pc.if_else(alone, pc.replace_substring(lines, '"', _DITTO), lines)
@@ -195,16 +183,14 @@ class TextGrid(Grid):
             ragged.append(row.number - 1)
             return "skip"
 
-        names = list(map(str, range(width)))
+        names, name = list(map(str, range(width))), str(index)
         cells = csv.read_csv(
             pa.BufferReader(data[:size]),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=size + 1),
             csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=True, invalid_row_handler=note
             ),
-            csv.ConvertOptions(
-                include_columns=[names[index]], column_types={names[index]: pa.string()}
-            ),
+            csv.ConvertOptions(include_columns=[name], column_types={name: pa.string()}),
         ).column(0)
         if len(cells) + len(ragged) != len(numbers):
             raise InputError(f"A quote is left open, from {self.place(numbers[0])} on.")

@@ -100,8 +100,7 @@ def _typed(written: list[Any]) -> Any:
     if kinds <= {int, float} or (len(kinds) == 1 and str not in kinds):
         return pa.array(values, None if kinds - {int, float} else pa.float64())
     if dt.time in kinds:
-        values = [dt.time() if type(v) is dt.date and v.year < 1905 else v for v in written]
-        return pa.array(list(map(_text, values)))
+        written = [dt.time() if type(v) is dt.date and v.year < 1905 else v for v in written]
     return pa.array(list(map(_text, written)))
 
 
@@ -124,8 +123,7 @@ class SheetGrid(Grid):
             raise InputError(f"{name} cannot be read as a workbook: {error}.") from None
         if not (filled := [one for one, cells in sheets.items() if cells.height]):
             return cls([])
-        rows = sheets[_chosen(filled, name, sheet)].to_python(False, preserve_errors=True)
-        return cls(rows)
+        return cls(sheets[_chosen(filled, name, sheet)].to_python(False, preserve_errors=True))
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -9,7 +9,7 @@ import numpy as np
 from circdens.arrays import TAU, Array, Integers, wrap
 from circdens.data.angles import Angles
 from circdens.data.columns import as_column
-from circdens.data.groups import label_numbers, tidy_label
+from circdens.data.groups import blanks_as_nan, label_numbers, tidy_label
 from circdens.data.parsing import parse
 from circdens.data.times import on_cycle, read_stamps
 from circdens.data.units import Axis
@@ -143,7 +143,7 @@ class Cyclic(Covariate):
             places = values.in_all_rows(values.values)
         else:
             try:
-                places = parse(as_column(values), self.axis.unit)
+                places = parse(values, self.axis.unit)
             except BadValueError:
                 cycle: Any = {"clock": "day"}.get(self.axis.unit.style, self.axis.unit.style)
                 if cycle not in ("day", "week", "year"):
@@ -178,7 +178,7 @@ KINDS: dict[str, type[Covariate]] = {kind.kind: kind for kind in (Factor, Contin
 
 def _numbers(name: str, column: Array) -> Array:
     try:
-        numbers = parse(column, None)
+        numbers = parse(column)
     except BadValueError as error:
         raise InputError(f"In {name}, {error}") from None
     if np.isinf(numbers).any():
@@ -208,7 +208,7 @@ def raw_values(name: str, given: Any) -> tuple[Array, list[str] | Axis | None]:
     if not (is_labels or is_typed_factor):
         return _numbers(name, column), None
     numbers, labels = label_numbers(column)
-    return np.where(np.array(labels) == "", np.nan, np.arange(len(labels)))[numbers], labels
+    return blanks_as_nan(numbers, labels), labels
 
 
 def covariate_of(

@@ -11,7 +11,7 @@ from circdens.compute.backend import Backend
 from circdens.data.angles import Angles
 from circdens.data.cleaning import sift
 from circdens.data.columns import as_column, named_columns
-from circdens.data.groups import label_numbers
+from circdens.data.groups import blanks_as_nan, label_numbers
 from circdens.errors import InputError
 from circdens.framework.registry import resolve, resolve_backend
 from circdens.framework.regressors import TYPICAL, Regressor, State
@@ -82,7 +82,7 @@ def _study(
     labels: list[str] = []
     if subjects is not None:
         numbers, labels = label_numbers(as_column(subjects))
-        columns["the subjects"] = np.where(np.array(labels)[numbers] == "", np.nan, numbers)
+        columns["the subjects"] = blanks_as_nan(numbers, labels)
     source, rows = data.source, data.rows()
     for name, column in columns.items():
         if len(column) != source.length:
