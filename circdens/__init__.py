@@ -4,7 +4,7 @@ from circdens import datasets, losses
 from circdens.analyses.comparison import Comparison, compare
 from circdens.analyses.loading import load
 from circdens.analyses.neurons import Tuning, Tunings, tuning
-from circdens.analyses.wind import Rose, plot_roses, rose
+from circdens.analyses.wind import Rose, rose
 from circdens.api import fit, fit_many
 from circdens.arrays import namespace
 from circdens.compute.backend import Backend
@@ -31,6 +31,7 @@ from circdens.framework.result import Result, ready
 from circdens.io import Table, read
 from circdens.observations import Observations, Sites
 from circdens.plots import plot, plot_chains
+from circdens.plots.wind import plot_roses
 from circdens.regression import Effect, Regression, regress
 from circdens.results.compare import difference, overlap
 from circdens.results.estimate import Estimate, Mode, Sector

@@ -89,9 +89,8 @@ def fit_many(
         try:
             if np.isscalar(sample):
                 raise InputError("it is a single value. For one sample, use fit.")
-            made[label] = (
-                None if sample is None and is_named else as_angles(sample, unit, data_options)
-            )
+            is_absent = sample is None and is_named
+            made[label] = None if is_absent else as_angles(sample, unit, data_options)
         except InputError as error:
             if not (is_named and isinstance(error, NothingLeftError)):
                 raise InputError(f"In sample {label}: {error}") from error
@@ -148,9 +147,8 @@ def as_angles(data: Any, unit: Any, options: Mapping[str, Any]) -> Angles:
     if not isinstance(data, Angles):
         return Angles(data, "radians" if unit is None else unit, **options)
     if unit is not None or options:
-        raise InputError(
-            f"Give {next(iter(options), 'unit')} to Angles itself, not to fit as well."
-        )
+        name = next(iter(options), "unit")
+        raise InputError(f"Give {name} to Angles itself, not to fit as well.")
     return data
 
 

@@ -14,11 +14,12 @@ from circdens.arrays import Array, centred
 from circdens.data import labels
 from circdens.data.places import check_comparable
 from circdens.errors import InputError
+from circdens.plots.comparison import plot_comparison
 from circdens.results.compare import Difference, are_joint, difference, overlap, shared_nodes
 from circdens.results.estimate import Estimate, check_level, estimate, spread_through
 from circdens.results.fit import Fit
 from circdens.results.many import LOCATIONS, Answer, answered, columns_of
-from circdens.results.summary import DAY_PARTS, Report, Reporting, Row
+from circdens.results.summary import DAY_PARTS, Report, Reporting, Row, as_columns, as_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,9 +39,8 @@ def compare(*fits: Fit | Sequence[Fit] | Mapping[Any, Fit]) -> "Comparison":
     """Compare two fits or more, given one by one, in a list, or in a mapping from their labels."""
     given: Any = fits[0] if len(fits) == 1 and isinstance(fits[0], Mapping | Sequence) else fits
     if not isinstance(given, Mapping):
-        given = dict(
-            zip(("first", "second") if len(given) == 2 else range(len(given)), given, strict=True)
-        )
+        names = ("first", "second") if len(given) == 2 else range(len(given))
+        given = dict(zip(names, given, strict=True))
     if not 2 <= len(given) <= MAX_GROUPS:
         raise InputError(f"A comparison needs from 2 to {MAX_GROUPS} fits, not {len(given)}.")
     check_comparable(*given.values())
@@ -71,10 +71,9 @@ class Comparison(Reporting):
     @cached_property
     def p_value(self) -> float:
         """Of "one distribution". For fits from a regression, it is a tail of their joint draws."""
-        fits = list(self.fits.values())
-        return (
-            samples_p_value([f.data for f in fits]) if self._from_samples else draws_p_value(fits)
-        )
+        if self._from_samples:
+            return samples_p_value([fit.data for fit in self.fits.values()])
+        return draws_p_value(list(self.fits.values()))
 
     def pair(self, first: Any, second: Any) -> "Comparison":
         """Of two of the fits, by their labels."""
@@ -162,12 +161,11 @@ class Comparison(Reporting):
         adjusted = _holm(np.array([pair.p_value for pair in self.pairs.values()]))
         rows = []
         for ((first, second), pair), own in zip(self.pairs.items(), adjusted.tolist(), strict=True):
-            rows.append(
-                {"first": first, "second": second, "p_value": pair.p_value, "p_adjusted": own}
-            )
+            row = {"first": first, "second": second, "p_value": pair.p_value, "p_adjusted": own}
             for name, found in {"overlap": pair.overlap(level), **pair._usual(level)}.items():
-                rows[-1] |= columns_of(name, found)
-        return {name: [row[name] for row in rows] for name in rows[0]}
+                row |= columns_of(name, found)
+            rows.append(row)
+        return as_columns(rows)
 
     def overlaps(self, level: float = 0.95) -> dict[Any, dict[Any, Estimate]]:
         """The matrix of overlaps, by both labels."""
@@ -180,13 +178,10 @@ class Comparison(Reporting):
         check_level(level)
         fits, heading = self.fits, []
         for label, fit in fits.items():
-            worth = f", worth {fit.data.effective_n:,.0f}" * (
-                fit.data.effective_n < fit.data.n - 0.5
-            )
-            about = (
-                f"{fit.data.n:,} observations{worth}" if self._from_samples else fit.result.method
-            )
-            heading.append(f"{label}: {about}")
+            about = f"{fit.data.n:,} observations"
+            if fit.data.effective_n < fit.data.n - 0.5:
+                about += f", worth {fit.data.effective_n:,.0f}"
+            heading.append(f"{label}: {about if self._from_samples else fit.result.method}")
         heading.append(f"One distribution? p-value {_p_text(self.p_value)}")
         figures: dict[str, Any] = {"groups": list(fits), "p_value": self.p_value, "level": level}
         notes = [f"{label}: {note}" for label, fit in fits.items() for note in fit.result.warnings]
@@ -194,10 +189,7 @@ class Comparison(Reporting):
         if len(fits) == 2:
             self._add_differences(report, level)
             return report
-        table = self.table(level)
-        figures["pairs"] = [
-            dict(zip(table, r, strict=True)) for r in zip(*table.values(), strict=True)
-        ]
+        figures["pairs"] = as_rows(self.table(level))
         for row in figures["pairs"]:
             shared = Estimate(row["overlap"], row["overlap_lower"], row["overlap_upper"])
             remark = f"p-value {_p_text(row['p_adjusted'])}, adjusted"
@@ -219,15 +211,11 @@ class Comparison(Reporting):
             arc = f"{labels.position(axis, start)} to {labels.position(axis, end)}"
             report.rows.append(Row(f"Higher in {higher}", "", arc))
         report.figures |= {name: attrs.asdict(found) for name, found in usual.items()}
-        report.figures |= {
-            "overlap": attrs.asdict(shared),
-            "where": [s._asdict() for s in stretches],
-        }
+        report.figures["overlap"] = attrs.asdict(shared)
+        report.figures["where"] = [stretch._asdict() for stretch in stretches]
 
     def plot(self, **options: Any) -> "Figure":
         """Two fits above their difference, or a matrix of several. Options are as for `plot`."""
-        from circdens.plots.comparison import plot_comparison
-
         return plot_comparison(self.fits, self.band, **options)
 
     def __repr__(self) -> str:

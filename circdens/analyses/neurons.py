@@ -12,6 +12,7 @@ from circdens.analyses.tracking import Session, Spikes
 from circdens.arrays import TAU, Array, Seed, circle_grid
 from circdens.data.angles import Angles
 from circdens.errors import InputError
+from circdens.plots.rates import plot_rates
 from circdens.results.estimate import Estimate, estimate, interval
 from circdens.results.fit import Fit
 from circdens.results.many import Fits
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 THRESHOLD = 3.0
 """The log Bayes factor above which a cell is called tuned."""
+NO_SPIKES = "No spike falls in a frame that has an angle. Are both times in seconds?"
 
 
 def tuning(
@@ -50,15 +52,11 @@ def tuning(
     """
     if (spike_times is None) == (spike_angles is None):
         raise InputError("Give either spike_times or spike_angles.")
-    options = (
-        {} if isinstance(tracked, Angles) else {"dependence": "none", "resolution": 0, "wrap": True}
-    )
-    session = Session.of(api.as_angles(tracked, unit, options | data_options), times)
-    given, read = (
-        (spike_times, session.at_times)
-        if spike_angles is None
-        else (spike_angles, session.at_angles)
-    )
+    if not isinstance(tracked, Angles):
+        data_options = {"dependence": "none", "resolution": 0, "wrap": True} | data_options
+    session = Session.of(api.as_angles(tracked, unit, data_options), times)
+    given = spike_times if spike_angles is None else spike_angles
+    read = session.at_times if spike_angles is None else session.at_angles
     cells = given if isinstance(given, Mapping) else {"": given}
     spikes = {}
     for label, own in cells.items():
@@ -72,7 +70,7 @@ def tuning(
     if isinstance(given, Mapping):
         return Tunings(found, fits.status, fits.sizes)
     if not found:
-        raise InputError("No spike falls in a frame that has an angle. Are both times in seconds?")
+        raise InputError(NO_SPIKES)
     return found[""]
 
 
@@ -151,33 +149,25 @@ class Tuning(Reporting):
         direction = fit.mean_direction(level)
         length = fit.resultant_length(level)
         top = self.peak_rate(level)
-        figures = {"n": data.n, "effective_n": data.effective_n, "mean_rate": self.mean_rate}
-        figures |= {"log_bayes_factor": self.log_bayes_factor, "tuned": self.is_tuned}
+        figures: dict[str, Any] = {"n": data.n, "effective_n": data.effective_n}
+        figures |= {"mean_rate": self.mean_rate, "log_bayes_factor": self.log_bayes_factor}
+        figures["tuned"] = self.is_tuned
         named = {"mean_direction": direction, "resultant_length": length, "peak_rate": top}
-        intervals = {name: attrs.asdict(found) for name, found in named.items()}
-        report = Report(
-            heading,
-            f"{level * 100:g}% credible interval",
-            figures | intervals,
-            list(fit.result.warnings),
-        )
-        report.add_location(
-            "Preferred direction", fit.axis, direction, "undefined" * (not direction.defined)
-        )
+        figures |= {name: attrs.asdict(found) for name, found in named.items()}
+        notes, remark = list(fit.result.warnings), "" if direction.defined else "undefined"
+        report = Report(heading, f"{level * 100:g}% credible interval", figures, notes)
+        report.add_location("Preferred direction", fit.axis, direction, remark)
         report.add_number("Resultant length", length)
         report.add_number("Peak rate", top, "events a second", ".3g")
         return report
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """The rate, its band and the counted rates. Options are `kind`, `level` and `title`."""
-        from circdens.plots.rates import plot_rates
-
         return plot_rates({"": self}, ax, **options)
 
     def __repr__(self) -> str:
-        return (
-            f"<Tuning of {self.fit.data.n:,} spikes: log Bayes factor {self.log_bayes_factor:.1f}>"
-        )
+        spikes, evidence = self.fit.data.n, self.log_bayes_factor
+        return f"<Tuning of {spikes:,} spikes: log Bayes factor {evidence:.1f}>"
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -190,22 +180,15 @@ class Tunings(Fits):
         level: float = 0.95,
     ) -> dict[str, list[Any]]:
         """Columns with a row for each cell. The answers are those of `Fits.table`."""
-        shapes = Fits(
-            {label: cell.fit for label, cell in self.fits.items()}, self.status, self.sizes
-        )
-        columns = shapes.table(answers, level)
+        shapes = {label: cell.fit for label, cell in self.fits.items()}
+        columns = Fits(shapes, self.status, self.sizes).table(answers, level)
         cells = [self.fits.get(label) for label in self.status]
-        for name, key in (
-            ("mean_rate", "mean_rate"),
-            ("peak_rate", "highest_rate"),
-            ("log_bayes_factor", "log_bayes_factor"),
-        ):
-            columns[name] = [getattr(cell, key, math.nan) for cell in cells]
+        columns["mean_rate"] = [cell.mean_rate if cell else math.nan for cell in cells]
+        columns["peak_rate"] = [cell.highest_rate if cell else math.nan for cell in cells]
+        columns["log_bayes_factor"] = [c.log_bayes_factor if c else math.nan for c in cells]
         columns["tuned"] = [bool(cell and cell.is_tuned) for cell in cells]
         return columns | {"notes": columns.pop("notes")}
 
     def plot(self, **options: Any) -> "Axes":
         """A panel for each cell."""
-        from circdens.plots.rates import plot_rates
-
         return plot_rates(self.fits, None, **options)

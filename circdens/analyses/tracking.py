@@ -112,9 +112,8 @@ class Session:
     def at_times(self, spike_times: Any) -> Spikes | None:
         times = _seconds(spike_times, "Spike times")
         frames = self.starts.searchsorted(times, "right") - 1
-        frames = frames[
-            (frames >= 0) & (times < (self.starts[frames] + self.lengths[frames] * (1 + 1e-6)))
-        ]
+        ends = self.starts[frames] + self.lengths[frames] * (1 + 1e-6)
+        frames = frames[(frames >= 0) & (times < ends)]
         if not len(frames):
             return None
         counts = np.bincount(self.bins[frames], minlength=_BINS)
@@ -124,12 +123,11 @@ class Session:
             """Each wave's variance over all shifts of the train in time, against Poisson's."""
             expected = self._occupancy @ rates
             # Bursts and drift both scale with the rate. This evens out a sharp curve's share.
-            rest = (train - expected) / np.sqrt(expected / expected.mean() + 1e-12).clip(min=0.5)
-            powers = np.abs(np.fft.fft(rest)) ** 2
-            plain = (expected / (expected / expected.mean() + 1e-12).clip(min=0.25)).sum()
-            return (powers @ self._spectra / self._spectra.sum(axis=0).clip(1e-12) / plain).clip(
-                1
-            ), powers / plain
+            relative = expected / expected.mean() + 1e-12
+            powers = np.abs(np.fft.fft((train - expected) / np.sqrt(relative).clip(min=0.5))) ** 2
+            plain = (expected / relative.clip(min=0.25)).sum()
+            variances = powers @ self._spectra / self._spectra.sum(axis=0).clip(1e-12)
+            return (variances / plain).clip(1), powers / plain
 
         level = effects(np.full(_BINS, len(frames) / self.exposure.sum()))[0]
         around, powers = effects(_smoothed(counts) / _smoothed(self.exposure).clip(1e-12))
@@ -137,9 +135,9 @@ class Session:
         return self._spikes(counts, len(times), level, around[:3].max(), drift)
 
     def at_angles(self, spike_angles: Any) -> Spikes | None:
-        places = (
-            np.ravel(read_places(spike_angles, self.axis)) if len(spike_angles) else np.zeros(0)
-        )
+        if not len(spike_angles):
+            return None
+        places = np.ravel(read_places(spike_angles, self.axis))
         radians = self.axis.to_radians(places[np.isfinite(places)])
         bins = _bin_of(radians)
         if not len(bins := bins[self.exposure[bins] > 0]):
@@ -169,9 +167,8 @@ class Session:
         )
         noise = self.exposure @ np.abs(self._waves) ** 2 / self.exposure.sum() * size * null_effects
         evidence = _log_bayes_factor(np.abs(counts @ self._waves) ** 2 / noise.clip(1e-12))
-        return Spikes(
-            angles, float(self.exposure.sum()), evidence, max(size / max(level_effect, 1), 1)
-        )
+        level_worth = max(size / max(level_effect, 1), 1)
+        return Spikes(angles, float(self.exposure.sum()), evidence, level_worth)
 
 
 def _bin_of(radians: Array) -> Integers:

@@ -1,7 +1,7 @@
 """The wind rose: the share of time in each sector and speed class."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -19,10 +19,11 @@ from circdens.dependence import Dependence, share_effects, stretches
 from circdens.errors import BadValueError, InputError, NothingLeftError, refuse_any
 from circdens.framework.interfaces import Estimator
 from circdens.framework.registry import resolve
-from circdens.results.estimate import Estimate, Sector, check_level
+from circdens.plots.wind import plot_roses
+from circdens.results.estimate import Estimate, Sector, as_sectors, check_level
 from circdens.results.fit import check_count
 from circdens.results.observed import Observed
-from circdens.results.summary import Report, Reporting, data_lines
+from circdens.results.summary import Report, Reporting, as_rows, data_lines
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -188,15 +189,13 @@ class Rose(Reporting):
         check_level(level)
         sectors, classes = self.shares.shape
         calm, members = max(1 - self.observed.sum(), 0), _unions((sectors, classes))
-        values, seen = (
-            (np.append(t, calm) @ members).clip(0, 1) for t in (self.shares, self.spread)
-        )
+        values = (np.append(self.shares, calm) @ members).clip(0, 1)
+        seen = (np.append(self.spread, calm) @ members).clip(0, 1)
         hits, misses = seen * self.sizes, (1 - seen) * self.sizes
         lower = np.where(hits > 1e-9, betaincinv(hits, misses + 1, (1 - level) / 2), 0)
         upper = np.where(misses > 1e-9, betaincinv(hits + 1, misses, (1 + level) / 2), 1)
-        found = [
-            Estimate(*own).reaching(own[0]) for own in np.transpose([values, lower, upper]).tolist()
-        ]
+        rows = np.transpose([values, lower, upper]).tolist()
+        found = [Estimate(*row).reaching(row[0]) for row in rows]
         ends = [0, *_kind_starts(self.shares.shape), len(found)]
         return [found[start:stop] for start, stop in pairwise(ends)]
 
@@ -206,12 +205,7 @@ class Rose(Reporting):
 
     def sectors(self, level: float = 0.95) -> list[Sector]:
         """The share of each sector."""
-        count = len(self.shares)
-        places = labels.sectors(self.axis, count), self.axis.sector_middles(count).tolist()
-        return [
-            share.extended(Sector, *own)
-            for share, *own in zip(self._estimates(level)[1], *places, strict=True)
-        ]
+        return as_sectors(self.axis, self._estimates(level)[1])
 
     def calm(self, level: float = 0.95) -> Estimate:
         return self._estimates(level)[2][0]
@@ -233,20 +227,16 @@ class Rose(Reporting):
         calm, table = self.calm(level), self.table(level)
         table["to"] = [high if math.isfinite(high) else None for high in table["to"]]
         figures = {"n": self.n, "excluded": dict(self.data.excluded), "level": level}
-        figures |= {
-            "calm": attrs.asdict(calm),
-            "sectors": list(map(attrs.asdict, self.sectors(level))),
-        }
-        figures["table"] = [
-            dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)
-        ]
+        sectors = self.sectors(level)
+        figures |= {"calm": attrs.asdict(calm), "sectors": list(map(attrs.asdict, sectors))}
+        figures["table"] = as_rows(table)
         heading = data_lines(self.data)
         heading[0] = f"{self.n - self.data.n:,} calms, and {heading[0]}"
         report = Report(heading, f"{level * 100:g}% confidence interval", figures, [])
         report.add_number("Calm", calm, f"slower than {self.classes[0]:g}", ".1%", calm.value)
         for name, share in zip(self.class_names, self.speeds(level), strict=True):
             report.add_number(f"Speed {name}", share, form=".1%", observed=share.value)
-        for sector, seen in zip(self.sectors(level), self.observed.sum(axis=1), strict=True):
+        for sector, seen in zip(sectors, self.observed.sum(axis=1), strict=True):
             report.add_number(f"Sector {sector.label}", sector, form=".1%", observed=seen)
         return report
 
@@ -255,22 +245,5 @@ class Rose(Reporting):
         return plot_roses({"": self}, ax, **options)
 
     def __repr__(self) -> str:
-        return "<Rose of {:,} observations: {} sectors, {} classes>".format(
-            self.n, *self.shares.shape
-        )
-
-
-def plot_roses(
-    roses: Mapping[Any, Rose],
-    ax: "Axes | None" = None,
-    *,
-    level: float = 0.95,
-    title: str | None = None,
-    speed_label: str = "speed",
-) -> "Axes":
-    """A panel for each of some labelled roses, all to one scale. Returns the first axes."""
-    from circdens.plots import wind
-
-    if len({tuple(one.classes) for one in roses.values()}) != 1:
-        raise InputError("Roses in one figure need the same classes. Give classes to each.")
-    return wind.plot_roses(roses, ax, level, title, speed_label)
+        sectors, classes = self.shares.shape
+        return f"<Rose of {self.n:,} observations: {sectors} sectors, {classes} classes>"

@@ -8,20 +8,8 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from circdens.cli import compare, fit, overlap, plugins, regress, rose, study, tuning
-from circdens.cli.flags import (
-    ARCS,
-    DATA,
-    FILE,
-    FIT,
-    METHOD,
-    MODEL,
-    OUTPUT,
-    REGRESS,
-    TRACKING,
-    WIND,
-    Flag,
-    one,
-)
+from circdens.cli import flags as known
+from circdens.cli.flags import DATA, FILE, FIT, METHOD, OUTPUT, Flag, one
 from circdens.errors import InputError
 
 
@@ -58,32 +46,21 @@ _HOW = "method (circdens plugins lists the names)"
 _USUAL = {_ROWS: FILE, _VALUES: DATA, _HOW: METHOD}
 _COMMANDS: dict[ModuleType, tuple[dict[str, Flag], dict[str, dict[str, Flag]]]] = {
     fit: (_ONE, _USUAL | {"output": OUTPUT | FIT}),
-    compare: (
-        _SEVERAL,
-        _USUAL
-        | {
-            "output": _PLAIN
-            | ARCS
-            | {"centre": OUTPUT["centre"], "table": one("OUT.csv", "a row for each pair")}
-        },
-    ),
-    overlap: (
-        _SEVERAL,
-        _USUAL | {"output": OUTPUT | {"matrix": one("OUT.csv", "the overlaps and their limits")}},
-    ),
+    compare: (_SEVERAL, _USUAL | {"output": _PLAIN | known.COMPARE}),
+    overlap: (_SEVERAL, _USUAL | {"output": OUTPUT | known.OVERLAP}),
     regress: (
         _ONE,
-        {"the model": MODEL}
-        | _USUAL
-        | {
+        {
+            "the model": known.MODEL,
+            **_USUAL,
             _HOW: _only(METHOD, "backend seed"),
-            "output": _PLAIN | _only(OUTPUT, "centre") | REGRESS,
+            "output": _PLAIN | _only(OUTPUT, "centre") | known.REGRESS,
         },
     ),
     rose: (
         _ONE,
         {
-            "wind": WIND,
+            "wind": known.WIND,
             _ROWS: {name: flag for name, flag in FILE.items() if name != "column"},
             _VALUES: _only(DATA, "unit missing form axial resolution wrap blocks dependence"),
             _HOW: METHOD,
@@ -96,7 +73,7 @@ _COMMANDS: dict[ModuleType, tuple[dict[str, Flag], dict[str, dict[str, Flag]]]] 
             "tracking": one("TRACKING", "a row for each frame"),
         },
         {
-            _ROWS: TRACKING | _only(FILE, "join on case"),
+            _ROWS: known.TRACKING | _only(FILE, "join on case"),
             _HOW: {"prior": one("NAME", default="log-gaussian")} | _only(METHOD, "backend seed"),
             "output": _PLAIN
             | _only(FIT, "summary")
@@ -117,11 +94,9 @@ def _parser() -> argparse.ArgumentParser:
         usage = f"circdens {name} {' '.join(file['metavar'] for file in files.values())} [options]"
         command = commands.add_parser(name, help=about, description=about, usage=usage)
         # The reader asks for every flag, so those that a command lacks have their defaults.
-        own = {key for flags in sections.values() for key in flags}
-        unused = {
-            n.replace("-", "_"): f.get("default") for n, f in (FILE | DATA).items() if n not in own
-        }
-        command.set_defaults(run=module.run, also_read=[], **unused)
+        for key in (FILE | DATA).keys() - set().union(*sections.values()):
+            command.set_defaults(**{key.replace("-", "_"): (FILE | DATA)[key].get("default")})
+        command.set_defaults(run=module.run, also_read=[])
         for key, file in files.items():
             command.add_argument(key, **file)
         for title, flags in sections.items():

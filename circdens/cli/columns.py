@@ -40,6 +40,12 @@ def blanked(column: Any, codes: list[Code]) -> Any:
     return pc.if_else(pc.is_in(column, pa.array(found)), None, column) if found else column
 
 
+def columns_beside(flags: argparse.Namespace) -> list[str | None]:
+    """Those that are read with the angles."""
+    amounts = [flags.counts, flags.weights, flags.exposure]
+    return [*amounts, flags.blocks, *flags.within, *flags.also_read]
+
+
 @attrs.define
 class Columns:
     """Of the chosen rows alone, which are read together so that all groups are read alike."""
@@ -52,11 +58,10 @@ class Columns:
 
     def __attrs_post_init__(self) -> None:
         flags = self.flags
-        places = [flags.latitude, flags.longitude]
-        used = [*self.names, flags.counts, flags.weights, flags.exposure, flags.blocks]
-        used += [*flags.within, *flags.also_read]
-        used += [place for place in places if place and isinstance(number_or_text(place), str)]
-        used = [name for name in used if name and not self.selector.part(name)]
+        places = filter(None, [flags.latitude, flags.longitude])
+        named_places = [place for place in places if isinstance(number_or_text(place), str)]
+        named = [*self.names, *columns_beside(flags), *named_places]
+        used = [name for name in named if name and not self.selector.part(name)]
         for name, _ in listed_codes(flags.missing):
             if name and self.table.index(name) not in map(self.table.index, used):
                 raise InputError(
@@ -106,15 +111,17 @@ class Columns:
         if not is_text(column.type):
             return as_column(column)
         codes, labels = label_codes(column)
-        return np.where(np.array(labels) == "", np.nan, np.unique(labels, return_inverse=True)[1])[
-            codes
-        ]
+        ranks = np.unique(labels, return_inverse=True)[1]
+        return np.where(np.array(labels) == "", np.nan, ranks)[codes]
+
+    def label_numbers(self, name: str) -> tuple[Integers, list[str]]:
+        numbers, labels = self.selector.labels(name)
+        return self._chosen(numbers), labels
 
     def labels(self, names: list[str]) -> Array:
         """A number for each combination of their labels, and NaN where one is blank."""
         numbers = np.zeros(1)
-        for codes, labels in map(self.selector.labels, names):
-            codes = codes if self.rows is None else codes[self.rows]
+        for codes, labels in map(self.label_numbers, names):
             numbers = np.where(np.array(labels)[codes] == "", np.nan, numbers * len(labels) + codes)
         return numbers
 
@@ -122,9 +129,8 @@ class Columns:
         """Counts, weights or exposure."""
         if not name:
             return None
-        return as_column(
-            as_amounts(self._without_bare_codes(name), self.table.decimal, whole=whole)
-        )
+        column = self._without_bare_codes(name)
+        return as_column(as_amounts(column, self.table.decimal, whole=whole))
 
     def _without_bare_codes(self, name: str) -> Any:
         """Beside a missing angle, such a code is missing too. Beside a good one it is in doubt."""

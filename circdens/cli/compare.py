@@ -9,6 +9,7 @@ import attrs
 from circdens.analyses.comparison import MAX_GROUPS, compare
 from circdens.analyses.loading import load
 from circdens.cli import groups, outputs
+from circdens.cli.flags import picked
 from circdens.cli.samples import read_samples
 from circdens.data.angles import Angles
 from circdens.errors import InputError
@@ -25,9 +26,8 @@ def gathered(flags: argparse.Namespace) -> dict[str, Any]:
             found[name] = load(file)
             continue
         for label, angles in read_samples(file, flags).items():
-            found[
-                name if label is None else label if len(flags.files) == 1 else f"{name}: {label}"
-            ] = angles
+            group = label if label and len(flags.files) == 1 else f"{name}: {label}"
+            found[name if label is None else group] = angles
     samples = {label: own for label, own in found.items() if isinstance(own, Angles)}
     count = len(found) - sum(angles.n < flags.least for angles in samples.values())
     if not 2 <= count <= MAX_GROUPS:
@@ -36,9 +36,7 @@ def gathered(flags: argparse.Namespace) -> dict[str, Any]:
             "or one with --by COLUMN; --where COLUMN=A,B and --least pick the groups."
         )
     groups.announce_unfitted(fits := groups.fit_groups(samples, flags), flags.least)
-    return {
-        label: fit for label, fit in (found | dict(fits)).items() if not isinstance(fit, Angles)
-    }
+    return {label: fit for label, fit in {**found, **fits}.items() if not isinstance(fit, Angles)}
 
 
 def run(flags: argparse.Namespace) -> None:
@@ -56,7 +54,7 @@ def run(flags: argparse.Namespace) -> None:
                 for name, value in columns_of(f"{start} to {end}", found).items():
                     table.setdefault(name, []).append(value)
         if flags.plot:
-            options = {name: getattr(flags, name) for name in ("level", "centre", "title")}
+            options = picked(flags, "level centre title")
             outputs.write_figure(drafts[flags.plot], lambda: comparison.plot(**options))
         if flags.table:
             outputs.write_table(drafts[flags.table], {None: table})

@@ -7,20 +7,17 @@ from typing import Any
 import attrs
 
 from circdens.cli import groups, outputs
+from circdens.cli.flags import picked
 from circdens.cli.samples import open_columns, samples_in
 from circdens.data import labels
 from circdens.errors import InputError
 from circdens.plots import plot, plot_chains
 from circdens.results.estimate import Estimate
 from circdens.results.fit import Fit
-from circdens.results.summary import Report, Row, add_uniformity
+from circdens.results.summary import Report, Row, add_uniformity, as_rows
 from circdens.system.progress import announce
 
-
-def plot_options(flags: argparse.Namespace) -> dict[str, Any]:
-    return {
-        name: getattr(flags, name) for name in ("kind", "level", "centre", "simultaneous", "title")
-    }
+PLOT_FLAGS = "kind level centre simultaneous title"
 
 
 def _sector_table(fit: Fit, count: int, level: float) -> dict[str, Any]:
@@ -58,15 +55,10 @@ def _report(fit: Any, flags: argparse.Namespace) -> Report:
             start, end = (labels.position(fit.axis, end) for end in arc.values())
             report.rows.append(Row(f"Densest {flags.hdr:.0%}", f"{start} to {end}"))
     if flags.sectors is not None:
-        table = _sector_table(fit, flags.sectors, flags.level)
-        report.figures["sectors"] = [
-            dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)
-        ]
+        report.figures["sectors"] = as_rows(_sector_table(fit, flags.sectors, flags.level))
         for row in report.figures["sectors"]:
             found = Estimate(row["probability"], row["lower"], row["upper"])
-            report.add_number(
-                f"Sector {row['sector']}", found, form=".1%", observed=row["observed"]
-            )
+            report.add_number(f"Sector {row['sector']}", found, "", ".1%", row["observed"])
     return report
 
 
@@ -76,7 +68,7 @@ def _draw(fits: dict[str | None, Any], flags: argparse.Namespace) -> Any:
         return plot_chains(first)
     if not isinstance(first, Fit):
         return first.plot(level=flags.level, labels=tuple(flags.column), title=flags.title)
-    return plot(fits.get(None, fits), sectors=flags.sectors, **plot_options(flags))
+    return plot(fits.get(None, fits), sectors=flags.sectors, **picked(flags, PLOT_FLAGS))
 
 
 def run(flags: argparse.Namespace) -> None:
@@ -89,11 +81,8 @@ def run(flags: argparse.Namespace) -> None:
             "written as one table, with --summary OUT.csv and no other output."
         )
     samples = samples_in(columns, members)
-    with ExitStack() as stack:
-        inputs = [flags.file, flags.join]
-        drafts = stack.enter_context(
-            outputs.drafts([flags.plot, flags.table, flags.summary], inputs)
-        )
+    inputs, names = [flags.file, flags.join], [flags.plot, flags.table, flags.summary]
+    with outputs.drafts(names, inputs) as drafts, ExitStack() as stack:
         saved = {} if flags.save is None else outputs.names_for(flags.save, members)
         outputs.check_apart([*drafts, *saved.values()], inputs)
         fits, summary = groups.fit_all(samples, len(members), flags)

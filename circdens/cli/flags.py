@@ -1,5 +1,6 @@
 """Every flag, once. Each command picks its own by name."""
 
+import argparse
 from typing import Any, get_args
 
 from circdens.data.forms import Form, TimeForm
@@ -22,6 +23,11 @@ def switch(help: str) -> Flag:
 
 def choice(choices: Any, help: str, **options: Any) -> Flag:
     return {"choices": list(choices), "help": help, **options}
+
+
+def picked(flags: argparse.Namespace, names: str) -> dict[str, Any]:
+    """Some flags' values, as options of the same names."""
+    return {name: getattr(flags, name) for name in names.split()}
 
 
 FILE = {
@@ -102,6 +108,8 @@ OUTPUT = {
     "table": one("OUT.csv", "the density and its band"),
 }
 ARCS = {"arc": many("START,END", "report an arc's probability")}
+COMPARE = ARCS | {"centre": OUTPUT["centre"], "table": one("OUT.csv", "a row for each pair")}
+OVERLAP = {"matrix": one("OUT.csv", "the overlaps and their limits")}
 FIT = ARCS | {
     "kind": choice(["polar", "linear", "rose", "chains"], "of plot"),
     "table": one("OUT.csv", "the density and its band, or the sectors"),

@@ -6,7 +6,8 @@ from itertools import islice, tee
 from typing import Any
 
 from circdens import api
-from circdens.cli.samples import Name
+from circdens.cli.flags import picked
+from circdens.cli.samples import Name, nothing_left
 from circdens.data.angles import Angles
 from circdens.errors import InputError
 from circdens.framework.interfaces import Estimator
@@ -21,22 +22,18 @@ _AT_ONCE = 250
 
 
 def method_options(flags: argparse.Namespace) -> dict[str, Any]:
-    options = {n: getattr(flags, n) for n in ("prior", "basis", "sampler", "backend", "ess")}
-    degree = {} if flags.degree is None else {"degree": flags.degree}
-    estimator = (
-        resolve(Estimator, flags.estimator).configured(**degree) if degree else flags.estimator
-    )
-    return options | {"estimator": estimator}
+    options = picked(flags, "estimator prior basis sampler backend ess")
+    if flags.degree is not None:
+        options["estimator"] = resolve(Estimator, flags.estimator).configured(degree=flags.degree)
+    return options
 
 
 def fit_groups(
     samples: Mapping[Any, Angles | None], flags: argparse.Namespace, **options: Any
 ) -> Fits:
     """Each group's fit is the one that it would have alone, with the same seed."""
-    options |= method_options(flags)
-    fits: Fits = api.fit_many(
-        samples, rng=[flags.seed] * len(samples), least=flags.least, **options
-    )
+    options |= method_options(flags) | {"rng": [flags.seed] * len(samples), "least": flags.least}
+    fits: Fits = api.fit_many(samples, **options)
     return fits
 
 
@@ -62,13 +59,10 @@ def arc_answer(arc: str, level: float) -> Answer:
 
 
 def _answers(data: Angles, flags: argparse.Namespace) -> dict[str, Answer]:
-    unit, names = data.axes[0].unit, list(USUAL_ANSWERS[:2])
-    names += {"clock": ["peak", "activity_level"], "year": ["peak", "peak_to_trough"]}.get(
-        unit.style, []
-    )
-    names = (flags.answer or names + list(DAY_PARTS) * (unit.clock == "sun")) + [
-        "log_bayes_factor"
-    ] * flags.uniformity
+    unit = data.axes[0].unit
+    of_times = {"clock": ["peak", "activity_level"], "year": ["peak", "peak_to_trough"]}
+    usual = [*USUAL_ANSWERS[:2], *of_times.get(unit.style, []), *DAY_PARTS * (unit.clock == "sun")]
+    names = (flags.answer or usual) + ["log_bayes_factor"] * flags.uniformity
     arcs = {" to ".join(arc_ends(arc)): arc_answer(arc, flags.level) for arc in flags.arc}
     return {name: name for name in names} | arcs
 
@@ -86,7 +80,7 @@ def fit_all(
     """The fits, unless they are too many to keep; and the summary table, if one is wanted."""
     peeked, samples = tee(samples)
     if not (data := next((angles for _, angles in peeked if angles), None)):
-        raise InputError(f"No group of {' and '.join(flags.by)} has any values left to fit.")
+        raise nothing_left(flags)
     del peeked
     _check_torus(data, flags)
     kept, table, answers = dict[Any, Any](), dict[str, list[Any]](), _answers(data, flags)
@@ -104,10 +98,8 @@ def fit_all(
 
 
 def _check_torus(data: Angles, flags: argparse.Namespace) -> None:
-    for_one = ("sectors", "arc", "hdr", "towards", "summary")
-    if len(data.axes) > 1 and (
-        given := [f for f in for_one if getattr(flags, f) not in (None, [])]
-    ):
-        raise InputError(f"--{given[0]} is for one column.")
+    for flag in ("sectors", "arc", "hdr", "towards", "summary"):
+        if len(data.axes) > 1 and getattr(flags, flag) not in (None, []):
+            raise InputError(f"--{flag} is for one column.")
     if flags.plot and flags.by and (len(data.axes) > 1 or flags.kind == "chains"):
         raise InputError("That plot shows one fit. Choose a group with --where in place of --by.")

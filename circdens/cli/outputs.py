@@ -84,13 +84,8 @@ def _as_cell(value: object) -> object:
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.8g}"
     # A spreadsheet would run such text as a formula.
-    if (
-        isinstance(value, str)
-        and re.match(r"\s*[=+\-@]", value)
-        and not re.fullmatch(r"-?[\d.]+", value)
-    ):
-        return f"'{value}"
-    return value
+    is_formula = isinstance(value, str) and re.match(r"(?!-?[\d.]+\Z)\s*[=+\-@]", value)
+    return f"'{value}" if is_formula else value
 
 
 def write_table(path: Path, tables: Mapping[Any, Mapping[str, Any]]) -> None:
@@ -108,11 +103,14 @@ def print_reports(reports: Mapping[Any, Report], as_json: bool = False) -> None:
     if as_json:
         for note in (note for report in reports.values() for note in report.notes):
             announce(note)
-        grouped = [{"group": label} | report.figures for label, report in reports.items()]
-        print_json(reports[None].figures if None in reports else grouped)
+        print_json(reports[None].figures if None in reports else figures_by_group(reports))
         return
     headings = ("" if label is None else f"== {printable(label)} ==\n" for label in reports)
     print("\n\n".join(h + r.text() for h, r in zip(headings, reports.values(), strict=True)))
+
+
+def figures_by_group(reports: Mapping[Any, Report]) -> list[dict[str, Any]]:
+    return [{"group": label} | report.figures for label, report in reports.items()]
 
 
 def print_json(value: object) -> None:

@@ -1,15 +1,16 @@
 """Estimate how a density changes with covariates, and among subjects."""
 
 import argparse
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from circdens.cli import groups, outputs
 from circdens.cli.columns import Columns, number_or_text
+from circdens.cli.flags import picked
 from circdens.cli.samples import located, open_columns, samples_in
 from circdens.data.angles import Angles
-from circdens.data.columns import is_text
 from circdens.data.parsing import parse
 from circdens.errors import InputError
 from circdens.io.groups import holds_dates
@@ -26,13 +27,9 @@ def _pair(text: str, flag: str, form: str) -> tuple[str, str]:
 
 
 def _labels(columns: Columns, name: str) -> Any:
-    codes, labels = columns.selector.labels(name)
-    found = np.array(labels, object)[codes if columns.rows is None else codes[columns.rows]]
-    return (
-        found
-        if columns.selector.part(name)
-        else np.where(columns.details(name).is_null(), "", found)
-    )
+    numbers, labels = columns.label_numbers(name)
+    is_missing = not columns.selector.part(name) and columns.details(name).is_null()
+    return np.where(is_missing, "", np.array(labels, object)[numbers])
 
 
 def _covariate(columns: Columns, name: str) -> Any:
@@ -44,15 +41,10 @@ def _covariate(columns: Columns, name: str) -> Any:
             f"{name} holds dates. Give --cyclic {name}=year, or --covariate {name}:year."
         )
     if (numbers := as_numbers(column, columns.table.decimal)) is not None:
-        return (
-            numbers
-            if not is_text(numbers.type) and "dict" not in str(numbers.type)
-            else _labels(columns, name)
-        )
+        return _labels(columns, name) if "dict" in str(numbers.type) else numbers
     distinct = column.unique().drop_null().to_pylist()
-    if sum(isinstance(number_or_text(v.replace(",", ".")), float) for v in distinct) > max(
-        5, len(distinct) / 2
-    ):
+    numeric = sum(isinstance(number_or_text(v.replace(",", ".")), float) for v in distinct)
+    if numeric > max(5, len(distinct) / 2):
         return parse(column)  # One slip must not turn numbers into labels.
     return _labels(columns, name)
 
@@ -101,15 +93,12 @@ def run(flags: argparse.Namespace) -> None:
             reports |= {} if flags.json else {"At those values": one}
         if flags.plot:
             label = flags.arc and "share from {} to {}".format(*groups.arc_ends(flags.arc))
-            options = where | {"centre": flags.centre, "title": flags.title, "label": label}
-            outputs.write_figure(
-                drafts[flags.plot], lambda: model.plot(flags.against, answer, **options)
-            )
+            options = where | picked(flags, "centre title") | {"label": label}
+            draw = partial(model.plot, flags.against, answer, **options)
+            outputs.write_figure(drafts[flags.plot], draw)
         if flags.table:
-            table = (
-                model.curve(answer, flags.against, **where) if answer else model.table(flags.level)
-            )
-            outputs.write_table(drafts[flags.table], {None: table})
+            curve = answer and model.curve(answer, flags.against, **where)
+            outputs.write_table(drafts[flags.table], {None: curve or model.table(flags.level)})
         if flags.save:
             model.save(drafts[flags.save])
         outputs.print_reports(reports, flags.json)

@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from circdens.analyses.wind import Rose, checked_speeds, plot_roses, rose, round_classes
+from circdens.analyses.wind import Rose, checked_speeds, rose, round_classes
 from circdens.cli import groups, outputs
 from circdens.cli.columns import number_or_text
+from circdens.cli.flags import picked
 from circdens.cli.samples import located, open_columns
 from circdens.data.columns import as_column
 from circdens.errors import InputError
 from circdens.plots.frame import MAX_PANELS
+from circdens.plots.wind import plot_roses
 from circdens.system.progress import announce
 
 
@@ -26,14 +28,8 @@ def _roses(flags: argparse.Namespace) -> dict[Any, Rose]:
         speeds = checked_speeds(columns.amounts(flags.speed)) * flags.speed_scale
     (name,), blocks, roses = columns.names, columns.blocks(), {}
     directions = as_column(columns.values(name))
-    options = groups.method_options(flags) | {
-        n: getattr(flags, n) for n in ("sectors", "axial", "wrap", "form", "dependence")
-    }
-    options |= {
-        "unit": number_or_text(flags.unit[0]),
-        "missing": columns.codes(name),
-        "rng": flags.seed,
-    }
+    options = groups.method_options(flags) | picked(flags, "sectors axial wrap form dependence")
+    options.update(unit=number_or_text(flags.unit[0]), missing=columns.codes(name), rng=flags.seed)
     options["resolution"] = number_or_text((flags.resolution or ["auto"])[0])
     classes = flags.classes.split(",") if flags.classes else round_classes(speeds)
     for label, rows in members.items():
@@ -53,13 +49,12 @@ def run(flags: argparse.Namespace) -> None:
     with outputs.drafts([flags.plot, flags.table], [flags.file, flags.join]) as drafts:
         roses = _roses(flags)
         if flags.plot:
-            options = {"level": flags.level, "title": flags.title}
-            options["speed_label"] = flags.speed_label or flags.speed
+            options = picked(flags, "level title") | {
+                "speed_label": flags.speed_label or flags.speed
+            }
             outputs.write_figure(drafts[flags.plot], lambda: plot_roses(roses, **options))
         if flags.table:
-            outputs.write_table(
-                drafts[flags.table], {label: one.table(flags.level) for label, one in roses.items()}
-            )
-        outputs.print_reports(
-            {label: one.report(flags.level) for label, one in roses.items()}, flags.json
-        )
+            tables = {label: one.table(flags.level) for label, one in roses.items()}
+            outputs.write_table(drafts[flags.table], tables)
+        reports = {label: one.report(flags.level) for label, one in roses.items()}
+        outputs.print_reports(reports, flags.json)

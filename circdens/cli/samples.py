@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from circdens.arrays import Array, Integers
 from circdens.cli.bins import bin_maker
-from circdens.cli.columns import Columns, blanked, listed_codes, number_or_text
+from circdens.cli.columns import Columns, blanked, columns_beside, listed_codes, number_or_text
+from circdens.cli.flags import picked
 from circdens.data import forms
 from circdens.data.angles import Angles
 from circdens.data.cleaning import clean_table
@@ -45,9 +46,9 @@ class Name(str):
 
 
 def open_table(file: str, flags: argparse.Namespace, columns: list[str]) -> Table:
-    names = ("sheet", "delimiter", "decimal", "summary_rows")
+    options = picked(flags, "sheet delimiter decimal summary_rows")
     codes = [code for _, code in listed_codes(flags.missing)]
-    table = read(file, columns=columns, missing=codes, **{n: getattr(flags, n) for n in names})
+    table = read(file, columns=columns, missing=codes, **options)
     if said := [f"{table.skipped[why]:,} {why}" for why in _WORTH_SAYING if why in table.skipped]:
         announce(f"lines left out: {', '.join(said)}.")
     if not columns and (notes := table.skipped.get("note above the table")):
@@ -80,9 +81,8 @@ def samples_in(
         with located(columns, rows, label):
             angles = make(rows)
         if angles and label is None and "summary row" in skipped:
-            angles = angles.replace(
-                excluded={**angles.excluded, "summary row": skipped["summary row"]}
-            )
+            excluded = {**angles.excluded, "summary row": skipped["summary row"]}
+            angles = angles.replace(excluded=excluded)
         yield label, angles
 
 
@@ -92,10 +92,11 @@ def located(columns: Columns, rows: Rows, label: str | None) -> Iterator[None]:
     try:
         yield
     except BadValueError as error:
-        message = error.describe(
-            lambda row: columns.place(row if isinstance(rows, slice) else rows[row])
-        )
-        raise InputError(message) from None
+
+        def place(row: int) -> str:
+            return columns.place(row if isinstance(rows, slice) else rows[row])
+
+        raise InputError(error.describe(place)) from None
     except InputError as error:
         if label is None:
             raise
@@ -107,45 +108,46 @@ def located(columns: Columns, rows: Rows, label: str | None) -> Iterator[None]:
 def read_samples(file: str, flags: argparse.Namespace) -> dict[Name | None, Angles]:
     found = {label: angles for label, angles in samples_in(*open_columns(file, flags)) if angles}
     if not found:
-        raise InputError(f"No group of {' and '.join(flags.by)} has any values left to fit.")
+        raise nothing_left(flags)
     return found
+
+
+def nothing_left(flags: argparse.Namespace) -> InputError:
+    return InputError(f"No group of {' and '.join(flags.by)} has any values left to fit.")
 
 
 def _is_timed(flags: argparse.Namespace) -> bool:
     has_time_form = flags.form in get_args(forms.TimeForm) and flags.form != "hhmm"
-    return bool(
-        flags.cycle or flags.tz or flags.latitude or flags.longitude or flags.gap or has_time_form
-    )
+    return has_time_form or any(picked(flags, "cycle tz latitude longitude gap").values())
 
 
 def _check_flags(flags: argparse.Namespace) -> None:
-    uses_sun = flags.latitude is not None or flags.longitude is not None
+    place, width = (flags.latitude, flags.longitude), len(flags.column)
     is_timed, is_binned = _is_timed(flags), flags.edges or "months" in flags.unit
-    faults = {
-        "Give --unit (radians, degrees, compass, hours, day, months or the period), or --cycle "
-        "for timestamps.": not (flags.unit or is_timed or flags.form),
-        "Give --column once, or twice for the torus. Three or more are not supported.": len(
-            flags.column
+    time_units = ["hours"], ["day"], [flags.cycle or "week"], [flags.cycle or "year"]
+    if not (flags.unit or is_timed or flags.form):
+        raise InputError(
+            "Give --unit (radians, degrees, compass, hours, day, months or the period), or --cycle "
+            "for timestamps."
         )
-        > 2,
-        "Give --unit, --origin and --resolution once, or once for each column.": max(
-            map(len, (flags.unit, flags.origin, flags.resolution))
+    if width > 2:
+        raise InputError(
+            "Give --column once, or twice for the torus. Three or more are not supported."
         )
-        > max(len(flags.column), 1),
-        "Timestamps need no --unit but their cycle's. Choose it with --cycle.": is_timed
-        and flags.unit
-        not in ([], ["hours"], ["day"], [flags.cycle or "week"], [flags.cycle or "year"]),
-        "Sun time needs --latitude and --longitude, and a daily cycle.": uses_sun
-        and (None in (flags.latitude, flags.longitude) or flags.cycle in ("week", "year")),
-        "--within needs --gap, such as --gap 30min.": flags.within and not flags.gap,
-        "Bins are for one column.": is_binned and len(flags.column) > 1,
-        "--exposure needs --edges, or --unit months.": flags.exposure and not is_binned,
-        "Bins take no --weights, --resolution or --cycle.": is_binned
-        and (flags.weights or flags.resolution or is_timed),
-    }
-    for message, is_at_fault in faults.items():
-        if is_at_fault:
-            raise InputError(message)
+    if max(map(len, (flags.unit, flags.origin, flags.resolution))) > max(width, 1):
+        raise InputError("Give --unit, --origin and --resolution once, or once for each column.")
+    if is_timed and flags.unit and flags.unit not in time_units:
+        raise InputError("Timestamps need no --unit but their cycle's. Choose it with --cycle.")
+    if place != (None, None) and (None in place or flags.cycle in ("week", "year")):
+        raise InputError("Sun time needs --latitude and --longitude, and a daily cycle.")
+    if flags.within and not flags.gap:
+        raise InputError("--within needs --gap, such as --gap 30min.")
+    if is_binned and width > 1:
+        raise InputError("Bins are for one column.")
+    if flags.exposure and not is_binned:
+        raise InputError("--exposure needs --edges, or --unit months.")
+    if is_binned and (flags.weights or flags.resolution or is_timed):
+        raise InputError("Bins take no --weights, --resolution or --cycle.")
 
 
 def _first_cells(table: Table, index: int) -> list[str]:
@@ -155,15 +157,7 @@ def _first_cells(table: Table, index: int) -> list[str]:
 
 def _only_column(table: Table, flags: argparse.Namespace) -> str:
     """The one named column that could hold the angles."""
-    taken = {
-        flags.counts,
-        flags.weights,
-        flags.blocks,
-        *flags.by,
-        flags.exposure,
-        *flags.within,
-        *flags.also_read,
-    }
+    taken = {*columns_beside(flags), *flags.by}
     free = [i for i, name in enumerate(table.names) if name and name not in taken]
     if len(free) > 1:
         samples = {i: _first_cells(table, i) for i in free[:40]}
@@ -198,15 +192,14 @@ def _maker(columns: Columns) -> Callable[[Rows], Angles]:
         return shared | own
 
     values = [columns.values(name) for name in columns.names]
-    if _is_timed(flags) or (
-        flags.unit in (["hours"], ["week"], ["year"]) and holds_dates(values[0])
-    ):
+    has_time_unit = flags.unit in (["hours"], ["week"], ["year"])
+    if _is_timed(flags) or (has_time_unit and holds_dates(values[0])):
         return _timed_maker(columns, values, options)
     implied = "hours" if flags.form == "hhmm" else "compass"
     unit = _one_or_each([number_or_text(unit) for unit in flags.unit], implied)
     codes = [columns.codes(name) for name in columns.names]
     missing = codes if any("=" in listing for listing in flags.missing) else codes[0]
-    table = pa.table(values, names=[f"{n}" + " " * i for i, n in enumerate(columns.names)])
+    table = pa.table(values, names=[name + " " * i for i, name in enumerate(columns.names)])
     form = flags.form
     if form is None:
         forms.check_not_components(columns.names)
@@ -226,9 +219,7 @@ def _timed_maker(
     columns: Columns, values: list[Any], options: Callable[[Rows], dict[str, Any]]
 ) -> Callable[[Rows], Angles]:
     flags = columns.flags
-    cycle: Any = flags.cycle or next(
-        (unit for unit in flags.unit if unit in ("week", "year")), "day"
-    )
+    cycle: Any = flags.cycle or next((u for u in flags.unit if u in ("week", "year")), "day")
     # On the clock alone, it makes no difference which of day and month comes first.
     needs_date, order = bool(flags.latitude or flags.tz or cycle != "day"), flags.date_order
     if order is None and needs_date and columns.rows is not None:
@@ -236,16 +227,13 @@ def _timed_maker(
             order = date_order_of(columns.table.written(columns.names[0]))
         except BadValueError as error:
             raise InputError(error.describe(columns.table.place)) from None
-    values = [
-        blanked(own, columns.codes(name)) for own, name in zip(values, columns.names, strict=True)
-    ]
+    values = list(map(blanked, values, map(columns.codes, columns.names)))
     table = pa.table(values, names=["date", "time"][: len(values)])
     stamps = read_stamps(table, flags.tz, flags.form, order, needs_date=needs_date)
     if flags.latitude is None:
         return lambda rows: Angles.from_times(stamps.take(rows), cycle, **options(rows))
-    north, east = (
-        _coordinate(columns, given, len(table)) for given in (flags.latitude, flags.longitude)
-    )
+    north = _coordinate(columns, flags.latitude, len(table))
+    east = _coordinate(columns, flags.longitude, len(table))
     return lambda rows: Angles.from_sun_times(
         stamps.take(rows), north[rows], east[rows], **options(rows)
     )

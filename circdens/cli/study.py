@@ -5,6 +5,7 @@ from pathlib import Path
 
 from circdens import study
 from circdens.cli import outputs
+from circdens.cli.flags import picked
 from circdens.framework.registry import resolve_backend
 from circdens.study.design import QUICK
 from circdens.study.figures import figures
@@ -44,8 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> None:
-    names = ("methods", "sizes", "alphas", "repetitions", "ess", "r_hat", "seed")
-    given = {name: getattr(flags, name) for name in names if getattr(flags, name) is not None}
+    settings = picked(flags, "methods sizes alphas repetitions ess r_hat seed")
+    given = {name: value for name, value in settings.items() if value is not None}
     design = study.Design(**(QUICK if flags.quick else {}) | given)
     backend = resolve_backend(flags.backend)
     rows = study.run(design, flags.out, jobs=flags.jobs, scheduler=flags.scheduler, backend=backend)

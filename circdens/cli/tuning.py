@@ -3,9 +3,10 @@
 import argparse
 from typing import Any
 
-from circdens.analyses.neurons import Tunings, tuning
+from circdens.analyses.neurons import NO_SPIKES, Tunings, tuning
 from circdens.cli import groups, outputs
 from circdens.cli.columns import number_or_text
+from circdens.cli.flags import picked
 from circdens.cli.samples import Name, open_table
 from circdens.data.columns import as_column
 from circdens.data.parsing import parse
@@ -35,23 +36,16 @@ def _cells(flags: argparse.Namespace) -> Tunings:
     spikes, track = _spikes(flags), read(flags.tracking, columns=[flags.column, flags.time])
     if flags.plot and len(spikes) > MAX_PANELS:
         raise InputError(f"A figure can have {MAX_PANELS} cells. Choose some with --where.")
-    options = {name: getattr(flags, name) for name in ("axial", "prior", "backend")}
-    options["missing"] = [
-        number_or_text(code) for codes in flags.missing for code in codes.split(",")
-    ]
+    options = picked(flags, "axial prior backend") | {"rng": flags.seed}
+    options["missing"] = [number_or_text(c) for codes in flags.missing for c in codes.split(",")]
     options["spike_angles" if flags.spike_angle else "spike_times"] = spikes
+    unit = number_or_text(flags.unit)
     try:
-        cells: Tunings = tuning(
-            track[flags.column],
-            number_or_text(flags.unit),
-            times=track[flags.time],
-            rng=flags.seed,
-            **options,
-        )
+        cells: Tunings = tuning(track[flags.column], unit, times=track[flags.time], **options)
     except BadValueError as error:
         raise InputError(f"In {flags.tracking}, {error.describe(track.place)}") from None
     if not cells:
-        raise InputError("No spike falls in a frame that has an angle. Are both times in seconds?")
+        raise InputError(NO_SPIKES)
     return cells
 
 
@@ -64,17 +58,14 @@ def run(flags: argparse.Namespace) -> None:
             table = groups.with_labels(cells.table(level=flags.level), flags.by)
             outputs.write_table(drafts[flags.summary], {None: table})
         if flags.plot:
-            options = {name: getattr(flags, name) for name in ("kind", "level", "title")}
+            options = picked(flags, "kind level title")
             outputs.write_figure(drafts[flags.plot], lambda: plot_rates(cells, **options))
         if flags.table:
-            outputs.write_table(
-                drafts[flags.table],
-                {label: cell.table(120, flags.level) for label, cell in cells.items()},
-            )
+            tables = {label: cell.table(120, flags.level) for label, cell in cells.items()}
+            outputs.write_table(drafts[flags.table], tables)
         if flags.json or not flags.summary or len(cells) <= _MOST_PRINTED:
-            outputs.print_reports(
-                {label: cell.report(flags.level) for label, cell in cells.items()}, flags.json
-            )
+            reports = {label: cell.report(flags.level) for label, cell in cells.items()}
+            outputs.print_reports(reports, flags.json)
         else:
             tuned = sum(cell.is_tuned for cell in cells.values())
             print(f"{tuned:,} of {len(cells.status):,} cells are tuned.")

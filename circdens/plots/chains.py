@@ -27,9 +27,8 @@ def plot_chains(fit: "BaseFit") -> "Figure":
     values = fit.drawn.pdf(probes).reshape(fit.chains, -1, len(probes))
     worst = r_hat_and_ess(values)[1].argmin()
     series = {"density at the\nworst probe": values[..., worst]}
-    series |= {
-        name.replace("_", " "): t.reshape(fit.chains, -1) for name, t in fit.result.traces.items()
-    }
+    for name, trace in fit.result.traces.items():
+        series[name.replace("_", " ")] = trace.reshape(fit.chains, -1)
     figure = new_figure(7.5, 0.6 + 1.5 * len(series))
     grid = figure.subplots(len(series), 2, squeeze=False, sharex="col", width_ratios=[3, 1])
     jitter = np.random.default_rng(0).random(values[..., 0].size)

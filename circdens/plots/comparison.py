@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from circdens.plots import layers
 from circdens.plots.density import Style, named_fits, plot
-from circdens.plots.frame import add_legend, figure_of, name_figure, new_figure
+from circdens.plots.frame import figure_of, legend_below, new_figure
 from circdens.plots.text import plain
 
 if TYPE_CHECKING:
@@ -22,11 +22,9 @@ def plot_comparison(
 ) -> "Figure":
     if len(fits) > 2:
         return figure_of(plot(fits, overlap=True, title=title, **options))
-    figure, named, style = new_figure(6.4, 5.6), named_fits(fits), Style(**options)
-    name_figure(figure, title)
-    top, frame = (
-        style.frame(ax, named[0][1].axis) for ax in figure.subplots(2, height_ratios=[3, 2])
-    )
+    figure, named, style = new_figure(6.4, 5.6, title), named_fits(fits), Style(**options)
+    axes = figure.subplots(2, height_ratios=[3, 2])
+    top, frame = (style.frame(ax, named[0][1].axis) for ax in axes)
     entries = style.draw(top, named, overlap=True)
     top.ax.set_xlabel("")
 
@@ -45,6 +43,6 @@ def plot_comparison(
     frame.finish(reach := 1.15 * max(-lower.min(), upper.max()), "difference")
     ax.set_ylim(-reach, reach)
     plain(ax.set_title(f"{named[0][0]} less {named[1][0]}", loc="left", fontsize="small"))
-    add_legend(figure, entries, loc="outside lower center", ncols=min(len(entries), 3))
+    legend_below(figure, entries, 3)
     figure.align_ylabels()
     return figure

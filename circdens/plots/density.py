@@ -14,10 +14,11 @@ from circdens.plots import layers
 from circdens.plots.frame import (
     COLOURS,
     DASHES,
+    HOLE,
     Frame,
     add_legend,
     figure_of,
-    name_figure,
+    legend_below,
     new_figure,
     panels,
 )
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 KINDS = ("polar", "linear", "rose")
 _MOST_CURVES, _MOST_BANDS, _MOST_IN_MATRIX = 3, 4, 6
+_ROSE_HOLE = 0.04
 Named = list[tuple[str, "Fit"]]
 Entries = list[tuple[Any, str]]
 
@@ -66,24 +68,14 @@ def plot(
     named = named_fits(fits)
     first, data = named[0][1], data and all(fit.result.shows_data for _, fit in named)
     has_panels = ax is None and len(named) > (1 if kind == "rose" else _MOST_CURVES)
-    is_time = first.axis.unit.style in ("clock", "week", "year")
-    is_linear = overlap or centre is not None or (has_panels and is_time)
+    is_linear = overlap or centre is not None or (has_panels and first.axis.unit.is_time)
     is_linear = is_linear if ax is None else ax.name != "polar"
-    style = Style(
-        kind or ("linear" if is_linear else "polar"),
-        level,
-        simultaneous,
-        centre,
-        data,
-        sectors,
-        color,
-    )
+    kind = kind or ("linear" if is_linear else "polar")
+    style = Style(kind, level, simultaneous, centre, data, sectors, color)
     if overlap and ax is None and len(named) > 2:
         return _matrix(named, attrs.evolve(style, kind="linear"), title)
     if has_panels:
-        return draw_panels(
-            named, style, panels(len(named), is_polar=style.kind != "linear", title=title)
-        )
+        return draw_panels(named, style, title)
     frame = style.frame(ax, first.axis)
     if entries := style.draw(frame, named, overlap=overlap):
         add_legend(frame.ax, entries, ncols=min(len(entries), 3), **frame.below_labels())
@@ -158,15 +150,15 @@ class Style:
         if self.kind == "rose":
             if len(group) > 1:
                 raise InputError("A rose shows one fit. Give each group its own axes.")
-            _, top = layers.rose(frame, group[0], self.sectors, self.level, colours[0])
-            frame.finish(1.05 * top, self.measure(group[0]), hole=0.04)
+            top = layers.rose(frame, group[0], self.sectors, self.level, colours[0])
+            frame.finish(1.05 * top, self.measure(group[0]), hole=_ROSE_HOLE)
             return []
         entries, top = self._curves(frame, named, colours)
         if overlap:
             entries.append((layers.shared_area(frame, group), "overlap"))
         data = self.data and all(fit.result.shows_data for fit in group)
         if data and len(group) == 1:
-            bars, tallest = layers.histogram(frame, group[0])
+            bars, tallest = layers.bars(frame, *layers.histogram(group[0]))
             entries.append((bars, _sized("data", group[0])))
             top = max(top, tallest)
         for row, fit in enumerate(group[:_MOST_BANDS] if data else []):
@@ -183,9 +175,7 @@ class Style:
             places, colour = layers.curve_places(frame, [fit]), colours[number % len(colours)]
             x, highest = frame.x(places), fit.pdf(places)
             dash = DASHES[number % len(DASHES)]
-            (line,) = frame.ax.plot(
-                x, highest, color=colour, linewidth=1.8, linestyle=dash, zorder=3
-            )
+            (line,) = frame.ax.plot(x, highest, color=colour, linewidth=1.8, ls=dash, zorder=3)
             entries.append((line, label if len(named) == 1 else _sized(label, fit)))
             if fit.result.draws and len(named) <= _MOST_BANDS:
                 lower, highest = layers.limits(fit, places, self.level, self.simultaneous)
@@ -196,14 +186,15 @@ class Style:
         return entries, top
 
 
-def draw_panels(named: Named, style: Style, axes: "list[Axes]") -> "Axes":
-    """One fit on each of some axes, all to one scale."""
+def draw_panels(named: Named, style: Style, title: str | None) -> "Axes":
+    """A panel for each fit, all to one scale."""
+    axes = panels(len(named), is_polar=style.kind != "linear", title=title)
     frames = [style.frame(ax, fit.axis) for ax, (_, fit) in zip(axes, named, strict=True)]
     for frame, (_, fit) in zip(frames, named, strict=True):
         entries = style.draw(frame, [("estimate", fit)])
     top, first = max(ax.get_ylim()[1] for ax in axes), named[0][1]
     for frame, (label, fit) in zip(frames, named, strict=True):
-        frame.finish(top, "", hole=0.04 if style.kind == "rose" else 0.3)
+        frame.finish(top, "", hole=_ROSE_HOLE if style.kind == "rose" else HOLE)
         frame.as_panel(_sized(label, fit))
     label_figure(axes[0], entries, first.axis, style.measure(first))
     return axes[0]
@@ -220,7 +211,7 @@ def label_figure(ax: "Axes", entries: Entries, axis: Axis, measure: str) -> None
         plain(figure.supxlabel(name, fontsize="small"))
         return
     entries = [(artist, label.partition(" (n =")[0]) for artist, label in entries]
-    add_legend(figure, entries, loc="outside lower center", ncols=len(entries), title=name)
+    legend_below(figure, entries, len(entries), name)
 
 
 def _matrix(named: Named, style: Style, title: str | None) -> "Axes":
@@ -228,12 +219,10 @@ def _matrix(named: Named, style: Style, title: str | None) -> "Axes":
     count, axis = len(named), named[0][1].axis
     if count > _MOST_IN_MATRIX:
         side = min(3 + 0.35 * count, 12)
-        ax = new_figure(side + 1, side).add_subplot()
+        ax = new_figure(side + 1, side, title).add_subplot()
         layers.overlap_squares(ax, [_sized(*own) for own in named], [fit for _, fit in named])
-        name_figure(figure_of(ax), title)
         return ax
-    figure, frames = new_figure(7.2, 1 + 5.2 * (count - 1) / count), []
-    name_figure(figure, title)
+    figure, frames = new_figure(7.2, 1 + 5.2 * (count - 1) / count, title), []
     for row, column in zip(*np.tril_indices(count), strict=True):
         frame = style.frame(figure.add_subplot(count, count, int(row * count + column + 1)), axis)
         own = attrs.evolve(style, color=COLOURS[row])

@@ -31,11 +31,13 @@ HOLE = 0.3
 """The radius of a polar plot's zero line, as a share of the density axis."""
 
 
-def new_figure(width: float, height: float) -> "Figure":
+def new_figure(width: float, height: float, title: str | None = None) -> "Figure":
     from matplotlib import pyplot
 
     figure = pyplot.figure(figsize=(width, height))
     figure.set_layout_engine("constrained", w_pad=0.08, h_pad=0.06)
+    if title:
+        plain(figure.suptitle(title))
     return figure
 
 
@@ -47,15 +49,10 @@ def panels(count: int, *, is_polar: bool, title: str | None = None) -> "list[Axe
         )
     across = count if count < 4 else 2 if count == 4 else 3 if count <= 12 else 4
     down, side = math.ceil(count / across), min(7.2 / across, 3.3)
-    figure = new_figure(side * across, 0.7 + down * (side + 0.15 if is_polar else 0.6 * side + 0.3))
-    name_figure(figure, title)
+    height = side + 0.15 if is_polar else 0.6 * side + 0.3
+    figure = new_figure(side * across, 0.7 + down * height, title)
     projection = "polar" if is_polar else None
     return [figure.add_subplot(down, across, n + 1, projection=projection) for n in range(count)]
-
-
-def name_figure(figure: "Figure", title: str | None) -> None:
-    if title:
-        plain(figure.suptitle(title))
 
 
 def figure_of(ax: "Axes") -> "Figure":
@@ -83,6 +80,12 @@ def add_legend(ax: "Axes | Figure", entries: list[tuple["Artist", str]], **where
     plain(legend.get_title())
 
 
+def legend_below(figure: "Figure", entries: list[Any], most: int, title: str | None = None) -> None:
+    """With at most so many entries in a row."""
+    across = min(len(entries), most)
+    add_legend(figure, entries, loc="outside lower center", ncols=across, title=title)
+
+
 def label_axis(line: Any, axis: Axis, start: float) -> None:
     """Give a straight matplotlib axis one period of ticks, and the unit's name."""
     line.set_ticks(*labels.ticks(axis.unit, start, start + axis.period))
@@ -107,15 +110,12 @@ class Frame:
         return self.start + (self.axis.unit.period if self.is_polar else self.axis.period)
 
     def x(self, values: Array | float) -> Array:
-        return np.asarray(
-            np.asarray(values) * (TAU / self.axis.unit.period if self.is_polar else 1)
-        )
+        return np.asarray(values * (TAU / self.axis.unit.period if self.is_polar else 1))
 
     def laps(self) -> Array:
         """Shifts that repeat something drawn over one period across the whole frame."""
-        return self.axis.period * (
-            np.arange(1 + self.axis.axial) if self.is_polar else np.arange(-1, 2)
-        )
+        turns = np.arange(1 + self.axis.axial) if self.is_polar else np.arange(-1, 2)
+        return self.axis.period * turns
 
     def finish(self, top: float, label: str, *, hole: float = HOLE) -> None:
         from matplotlib.ticker import MaxNLocator
@@ -159,9 +159,7 @@ class Frame:
                     places = self.x(np.linspace(ends[0], ends[1], 60))
                     across = self.ax.get_xaxis_transform()
                     self.ax.fill_between(places, 0, 1, alpha=0.07, transform=across, **style)
-        return [
-            (Patch(alpha=a, **style), name) for a, name in ((0.07, "twilight"), (0.135, "night"))
-        ]
+        return [(Patch(alpha=0.07, **style), "twilight"), (Patch(alpha=0.135, **style), "night")]
 
     def as_panel(self, title: str) -> None:
         """Make a finished plot fit a small space. The figure carries the axes' names."""
@@ -180,12 +178,8 @@ class Frame:
         """Where a legend goes."""
         from matplotlib.transforms import offset_copy
 
-        drop = offset_copy(
-            self.ax.transAxes,
-            self.ax.get_figure(root=True),
-            y=-38 if self.is_polar else -32,
-            units="points",
-        )
+        points = -38 if self.is_polar else -32
+        drop = offset_copy(self.ax.transAxes, figure_of(self.ax), y=points, units="points")
         return {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": drop}
 
     def put_scale_at(self, value: float) -> None:

@@ -1,4 +1,4 @@
-"""The parts of a density plot. Each returns its artist, and the height that it needs."""
+"""The parts of a density plot."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -59,26 +59,18 @@ def overlap_squares(ax: "Axes", names: list[str], fits: "list[Fit]") -> None:
     for row, column in np.argwhere(np.tri(len(sizes))).tolist():
         size = sizes[row, column] = overlap(fits[row + 1], fits[column])
         shade = "white" if size > 0.6 else "black"
-        ax.text(
-            column, row, f"{size:.2f}", ha="center", va="center", color=shade, fontsize="x-small"
-        )
+        ax.text(column, row, f"{size:.2f}", ha="center", va="center", color=shade, size="x-small")
     squares = ax.imshow(sizes, cmap="Blues", vmin=0, vmax=1)
     ax.figure.colorbar(squares, ax=ax, label="overlap", shrink=0.6)
     ax.set_yticks(range(len(sizes)), names[1:], fontsize="small")
-    ax.set_xticks(
-        range(len(sizes)),
-        names[:-1],
-        fontsize="small",
-        rotation=45,
-        ha="right",
-        rotation_mode="anchor",
-    )
+    slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(len(sizes)), names[:-1], fontsize="small", **slanted)
     ax.spines[:].set_visible(False)
     for label in ax.get_xticklabels() + ax.get_yticklabels():
         plain(label)
 
 
-def _histogram(fit: "Fit") -> tuple[Array, Array]:
+def histogram(fit: "Fit") -> tuple[Array, Array]:
     """Edges and heights, in the data's unit. Bins never split the cells of rounded data."""
     observations = fit.data.observations.evened()
     sites, counts = observations.sites, observations.counts
@@ -94,16 +86,12 @@ def _histogram(fit: "Fit") -> tuple[Array, Array]:
     return edges, totals / counts.sum() / np.diff(edges)
 
 
-def histogram(frame: Frame, fit: "Fit") -> tuple[Any, float]:
-    return bars(frame, *_histogram(fit))
-
-
 def bars(frame: Frame, edges: Array, heights: Array) -> tuple[Any, float]:
+    """Their artist, and the height that they need."""
     # Each bar is traced through several points, so that it curves on a polar plot.
     outline = np.linspace(edges[:-1], edges[1:], 6, axis=1).ravel()
-    outline = outline - frame.axis.period * np.floor(
-        (edges[0] - frame.start) / frame.axis.period + 0.5
-    )
+    period = frame.axis.period
+    outline -= period * np.floor((edges[0] - frame.start) / period + 0.5)
     x = np.concatenate([outline + lap for lap in frame.laps()])
     y = np.resize(heights.repeat(6), len(x))
     style: dict[str, Any] = {"facecolor": DATA_GREY, "edgecolor": "none", "alpha": 0.8, "zorder": 1}
@@ -123,10 +111,8 @@ def rug(frame: Frame, fit: "Fit", colour: str, row: int, top: float) -> None:
     frame.ax.vlines(x, row * mark, (row + 0.9) * mark, **style)  # type: ignore[arg-type]
 
 
-def rose(
-    frame: Frame, fit: "Fit", sectors: int | None, level: float, colour: str
-) -> tuple[Any, float]:
-    """A petal for each sector's percentage, with a whisker for its interval."""
+def rose(frame: Frame, fit: "Fit", sectors: int | None, level: float, colour: str) -> float:
+    """A petal for each sector's percentage, with a whisker for its interval. Returns the top."""
     count = (8 if fit.axis.axial else 16) if sectors is None else sectors
     found, width = fit.sectors(count, level), fit.axis.period / count
     middles = np.concatenate([fit.axis.sector_middles(count) + lap for lap in frame.laps()])
@@ -135,6 +121,6 @@ def rose(
         for part in ("value", "lower", "upper")
     )
     x = frame.x(middles)
-    petals = frame.ax.bar(x, value, frame.x(0.9 * width), color=colour, alpha=0.6, zorder=2)
+    frame.ax.bar(x, value, frame.x(0.9 * width), color=colour, alpha=0.6, zorder=2)
     frame.ax.vlines(x, lower, upper, color="0.15", linewidth=1.1, zorder=3)
-    return petals[0], float(upper.max())
+    return float(upper.max())

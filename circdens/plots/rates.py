@@ -28,9 +28,7 @@ def plot_rates(
     style = Style(kind or ("polar" if ax and ax.name == "polar" else "linear"))
     is_one, is_polar = len(cells) == 1, style.kind != "linear"
     axes = [ax] if is_one else panels(len(cells), is_polar=is_polar, title=title)
-    frames = [
-        style.frame(own, cell.fit.axis) for own, cell in zip(axes, cells.values(), strict=True)
-    ]
+    frames = list(map(style.frame, axes, (cell.fit.axis for cell in cells.values())))
     for frame, (label, cell) in zip(frames, cells.items(), strict=True):
         places = layers.curve_places(frame, [cell.fit])
         rates, (lower, upper) = cell.rate(places), cell.band(places, level)

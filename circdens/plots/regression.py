@@ -12,15 +12,7 @@ from circdens.data.units import Axis
 from circdens.errors import InputError
 from circdens.plots import layers
 from circdens.plots.density import Style, draw_panels, start_of
-from circdens.plots.frame import (
-    COLOURS,
-    add_legend,
-    figure_of,
-    label_axis,
-    name_figure,
-    new_figure,
-    panels,
-)
+from circdens.plots.frame import COLOURS, add_legend, figure_of, label_axis, new_figure
 from circdens.plots.text import plain
 
 if TYPE_CHECKING:
@@ -49,20 +41,20 @@ def plot_regression(
     if not names:
         if answer:
             raise InputError("An answer is drawn against a covariate, and this model has none.")
-        return figure_of(
-            model.at(None, subject).plot(kind="linear", level=level, centre=centre, title=title)
-        )
+        fit = model.at(None, subject)
+        return figure_of(fit.plot(kind="linear", level=level, centre=centre, title=title))
     if len(names) == 1 and not answer and model.covariate(names[0]).kind == "factor":
         named = list(model.across(names[0], at, subject).items())
-        return figure_of(draw_panels(named, style, panels(len(named), is_polar=False, title=title)))
+        return figure_of(draw_panels(named, style, title))
     across = min(len(names), 2)
     down = math.ceil(len(names) / across)
-    figure = new_figure(7.2 if across > 1 else 5.4, 3.2 * down)
-    name_figure(figure, title)
+    figure = new_figure(7.2 if across > 1 else 5.4, 3.2 * down, title)
     for number, name in enumerate(names, 1):
         ax, covariate = figure.add_subplot(down, across, number), model.covariate(name)
         if answer:
-            _answer(ax, model, name, answer, style, where, label)
+            _answer(ax, model, name, answer, style, where)
+            label = label or (answer.replace("_", " ") if isinstance(answer, str) else "value")
+            plain(ax.set_ylabel(f"{label}, with {level * 100:g}% interval"))
         elif covariate.kind == "factor" and len(covariate.grid(0)) <= _MOST_CURVES:
             frame = style.frame(ax, model.data.axes[0])
             entries = style.draw(frame, list(model.across(name, at, subject).items()))
@@ -108,13 +100,7 @@ def _heat_map(
 
 
 def _answer(
-    ax: "Axes",
-    model: "Regression",
-    name: str,
-    answer: Any,
-    style: Style,
-    where: dict[str, Any],
-    label: str | None,
+    ax: "Axes", model: "Regression", name: str, answer: Any, style: Style, where: dict[str, Any]
 ) -> None:
     curve, axis = model.curve(answer, name, style.level, **where), model.data.axes[0]
     value, lower, upper = (np.array(curve[key]) for key in ("value", "lower", "upper"))
@@ -125,9 +111,8 @@ def _answer(
         value, lower, upper = turned, lower + turned - value, upper + turned - value
         _label_places(ax, axis, lower.min(), upper.max())
     if model.covariate(name).kind == "factor":
-        ax.errorbar(
-            range(len(value)), value, [value - lower, upper - value], fmt="o", color=COLOURS[0]
-        )
+        reaches = [value - lower, upper - value]
+        ax.errorbar(range(len(value)), value, reaches, fmt="o", color=COLOURS[0])
         ax.set_xlim(-0.5, len(value) - 0.5)
     else:
         ax.plot(curve[name], value, color=COLOURS[0], linewidth=1.8, zorder=3)
@@ -136,8 +121,6 @@ def _answer(
     _label_covariate(ax.xaxis, model, name)
     if model.covariate(name).kind == "cyclic":
         _thin_ticks(ax)
-    label = label or (answer.replace("_", " ") if isinstance(answer, str) else "value")
-    plain(ax.set_ylabel(f"{label}, with {style.level * 100:g}% interval"))
     ax.spines[["top", "right"]].set_visible(False)
 
 

@@ -44,22 +44,13 @@ def plot_torus(
     shades = [to_rgba(color, alpha) for alpha in np.linspace(0.15, 0.65, len(levels))]
     ax.contourf(x, y, closed, [*heights, 2 * closed.max()], colors=shades)
     ax.contour(x, y, closed, heights, colors=color, linewidths=0.7)
-    entries: list[Any] = [
-        (Patch(color=s), f"{share:.0%} of the mass")
-        for s, share in zip(shades, levels, strict=True)
-    ]
+    names = [f"{share:.0%} of the mass" for share in levels]
+    entries: list[Any] = [(Patch(color=s), name) for s, name in zip(shades, names, strict=True)]
     if data:
-        shown = fit.data.values[
-            np.random.default_rng(0).permutation(len(fit.data.values))[:_MOST_POINTS]
-        ]
-        dots = ax.scatter(
-            shown[:, 0],
-            shown[:, 1],
-            s=5 if len(shown) < 1000 else 2,
-            color="0.1",
-            alpha=0.55,
-            linewidths=0,
-        )
+        order = np.random.default_rng(0).permutation(len(fit.data.values))
+        shown = fit.data.values[order[:_MOST_POINTS]]
+        size = 5 if len(shown) < 1000 else 2
+        dots = ax.scatter(shown[:, 0], shown[:, 1], size, color="0.1", alpha=0.55, linewidths=0)
         some = f"{len(shown):,} of " * (len(shown) < len(fit.data.values))
         entries.append((dots, f"data (n = {some}{fit.data.n:,})"))
     for number, line in enumerate((ax.xaxis, ax.yaxis)):

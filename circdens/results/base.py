@@ -2,6 +2,7 @@
 
 import os
 from abc import abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -64,14 +65,11 @@ class BaseFit(Reporting):
 
     def pdf(self, x: Any) -> AnyArray:
         """The estimated density, per unit of the data."""
-        points, shape = self.points(x)
-        return self._answer(
-            points, shape, lambda known: self.density.pdf(known)[0, :] * self._scale
-        )
+        return self._answer(x, lambda points: self.density.pdf(points)[0, :] * self._scale)
 
-    @staticmethod
-    def _answer(points: AnyArray, shape: tuple[int, ...], function: Any) -> AnyArray:
-        """A function of the points, shaped like the question, with NaN at any not finite."""
+    def _answer(self, x: Any, function: Callable[[AnyArray], AnyArray]) -> AnyArray:
+        """A function of radians, shaped like the question, with NaN at any place not finite."""
+        points, shape = self.points(x)
         xp = namespace(points)
         finite = xp.isfinite(points)
         values = function(xp.where(finite, points, xp.zeros_like(points)))
@@ -93,9 +91,8 @@ class BaseFit(Reporting):
                 f"{MAX_DRAWN_VALUES:,} values. Ask for fewer points at a time."
             )
         values = self.drawn.pdf(self._finite(points)) * self._scale
-        return like(
-            values.reshape(self.chains, len(values) // self.chains, *(shape or (1,))), points
-        )
+        chains_and_draws = self.chains, len(values) // self.chains
+        return like(values.reshape(*chains_and_draws, *(shape or (1,))), points)
 
     @staticmethod
     def _finite(points: AnyArray) -> Array:
@@ -109,18 +106,15 @@ class BaseFit(Reporting):
         """Lower and upper limits for the density: at each point, or for the whole curve at once."""
         check_level(level)
         points, shape = self.points(x)
-        limits = self._limits(self._finite(points), level, simultaneous) * self._scale
-        return like(limits[0].reshape(shape)[()], points), like(
-            limits[1].reshape(shape)[()], points
-        )
+        lower, upper = self._limits(self._finite(points), level, simultaneous) * self._scale
+        return like(lower.reshape(shape)[()], points), like(upper.reshape(shape)[()], points)
 
     def _limits(self, points: Array, level: float, simultaneous: bool) -> Array:
         if simultaneous:
             raise InputError("Simultaneous bands are for one angle. Take a marginal first.")
         parts = np.array_split(points, len(points) // _POINTS_AT_ONCE + 1)
-        return np.hstack(
-            [interval(self.density.pdf(p)[0], self.drawn.pdf(p), level) for p in parts]
-        )
+        limits = [interval(self.density.pdf(p)[0], self.drawn.pdf(p), level) for p in parts]
+        return np.hstack(limits)
 
     @cached_property
     def _uniformity(self) -> Uniformity:

@@ -30,16 +30,10 @@ def are_joint(*fits: Fit) -> bool:
 
 def drawn_together(fits: Sequence[Fit], places: Array) -> list[Array]:
     """As many draws of each density. Unless joint they are staggered, in case of a shared seed."""
-    count, step = min(*(len(fit.drawn) for fit in fits), MOST_DRAWS), not are_joint(*fits)
-    return [
-        np.roll(
-            some(fit.drawn, count).pdf(fit.axis.to_radians(places)),
-            step * number * (count // len(fits) + 1),
-            0,
-        )
-        * fit.axis.scale
-        for number, fit in enumerate(fits)
-    ]
+    count = min(*(len(fit.drawn) for fit in fits), MOST_DRAWS)
+    stagger = 0 if are_joint(*fits) else count // len(fits) + 1
+    drawn = [some(f.drawn, count).pdf(f.axis.to_radians(places)) * f.axis.scale for f in fits]
+    return [np.roll(own, stagger * number, 0) for number, own in enumerate(drawn)]
 
 
 def shared_nodes(fits: Sequence[Fit]) -> tuple[Array, Array]:
@@ -56,15 +50,11 @@ def overlap(first: Fit, second: Fit, level: float = 0.95) -> Estimate:
     at, weights = shared_nodes([first, second])
 
     def shared_area(one: Array, two: Array) -> Array:
-        return np.asarray(
-            np.minimum(np.minimum(one, two) @ weights / ((one + two) @ weights / 2), 1)
-        )
+        return np.asarray(np.minimum(one, two) @ weights / ((one + two) @ weights / 2)).clip(max=1)
 
-    (one, two), gap = drawn_together([first, second], at), first.pdf(at) - second.pdf(at)
-    found = estimate(
-        float(shared_area(first.pdf(at), second.pdf(at))), shared_area(one, two), level
-    )
-    least = least_size(lambda gaps: np.abs(gaps) @ weights / 2, gap, one - two, level)
+    (one, two), fitted = drawn_together([first, second], at), (first.pdf(at), second.pdf(at))
+    found = estimate(float(shared_area(*fitted)), shared_area(one, two), level)
+    least = least_size(lambda g: np.abs(g) @ weights / 2, np.subtract(*fitted), one - two, level)
     # Draws always share a little, which samples of this size cannot tell from nothing.
     unseen = sum(0.5 / fit.data.effective_n for fit in (first, second))
     return found.reaching(1 - least, max(found.lower - unseen, 0))

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from circdens.arrays import Array, Integers, centred
+from circdens.data import labels
 from circdens.data.units import Axis
 from circdens.errors import InputError
 
@@ -57,9 +58,8 @@ class Estimate:
 
     def extended(self, kind: Callable[..., "T"], *fields: Any) -> "T":
         """The same, as a kind that has more fields."""
-        return kind(self.value, self.lower, self.upper, *fields).with_draws(
-            vars(self).get("_draws")
-        )
+        found = kind(self.value, self.lower, self.upper, *fields)
+        return found.with_draws(vars(self).get("_draws"))
 
 
 T = TypeVar("T", bound=Estimate)
@@ -117,6 +117,12 @@ def interval(value: Array | float, draws: Array, level: float) -> tuple[Array, A
 def estimate(value: float, draws: Array, level: float) -> Estimate:
     lower, upper = interval(value, draws, level)
     return Estimate(float(value), float(lower), float(upper)).with_draws(draws)
+
+
+def as_sectors(axis: Axis, masses: list[Estimate]) -> list[Sector]:
+    """The masses of all the equal sectors, with their names and middles."""
+    names, middles = labels.sectors(axis, len(masses)), axis.sector_middles(len(masses)).tolist()
+    return [mass.extended(Sector, *own) for mass, *own in zip(masses, names, middles, strict=True)]
 
 
 def location(axis: Axis, radians: float, draws: Array, level: float) -> Estimate:

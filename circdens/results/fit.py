@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
@@ -20,17 +20,19 @@ from circdens.arrays import (
     to_numpy,
     wrap,
 )
-from circdens.data import labels
 from circdens.data.places import read_places
 from circdens.data.units import Axis
 from circdens.densities import CircleDensities
 from circdens.errors import InputError
+from circdens.plots import plot
+from circdens.plots.frame import as_html
 from circdens.results.base import BaseFit
 from circdens.results.estimate import (
     Direction,
     Estimate,
     Mode,
     Sector,
+    as_sectors,
     check_level,
     estimate,
     location,
@@ -38,7 +40,7 @@ from circdens.results.estimate import (
 from circdens.results.extremes import sure_extremes
 from circdens.results.flatness import Flatness, least_size
 from circdens.results.heading import Heading, heading
-from circdens.results.modes import find_modes, peaks_and_troughs, summits
+from circdens.results.modes import find_modes, measure_modes, peaks_and_troughs, summits
 from circdens.results.observed import Observed
 from circdens.results.profile import Shape, simultaneous_band, some
 from circdens.results.summary import DAY_PARTS, Report, describe
@@ -108,7 +110,7 @@ class Fit(BaseFit):
 
     def cdf(self, x: Any) -> AnyArray:
         """The probability from the origin up to x. It gains 1 with every period."""
-        return self._answer(*self.points(x), lambda p: like(self.density.cdf(to_numpy(p))[0], p))
+        return self._answer(x, lambda p: like(self.density.cdf(to_numpy(p))[0], p))
 
     def sf(self, x: Any) -> AnyArray:
         """The probability from x up to the end of the period."""
@@ -135,17 +137,14 @@ class Fit(BaseFit):
     def trigonometric_moment(self, p: int) -> complex:
         """The mean of exp(2 pi i p x / period)."""
         check_count(p, "p", -100_000, 100_000)
-        return complex(
-            self.density.moment(int(p))[0] * np.exp(1j * p * self.axis.origin * self.axis.scale)
-        )
+        turn = np.exp(1j * p * self.axis.origin * self.axis.scale)
+        return complex(self.density.moment(int(p))[0] * turn)
 
     def _limits(self, points: Array, level: float, simultaneous: bool) -> Array:
         if len(points) > _EXACT_BAND_POINTS:
             nodes = self.shape.nodes(_EXACT_BAND_POINTS // 2)
-            limits = [
-                np.interp(points, nodes, row, period=TAU)
-                for row in self._limits(nodes, level, simultaneous)
-            ]
+            at_nodes = self._limits(nodes, level, simultaneous)
+            limits = [np.interp(points, nodes, row, period=TAU) for row in at_nodes]
         elif simultaneous:
             limits = list(simultaneous_band(self._profile[1], some(self.drawn).pdf(points), level))
         else:
@@ -207,11 +206,7 @@ class Fit(BaseFit):
     def sectors(self, count: int, level: float = 0.95) -> list[Sector]:
         """The mass in equal sectors. The first is centred on zero, or starts a week or a year."""
         check_count(count, "count", 1, 3600)
-        masses = self._arc_masses(self.axis.sector_edges(count), level)
-        places = zip(
-            labels.sectors(self.axis, count), self.axis.sector_middles(count).tolist(), strict=True
-        )
-        return [mass.extended(Sector, *own) for mass, own in zip(masses, places, strict=True)]
+        return as_sectors(self.axis, self._arc_masses(self.axis.sector_edges(count), level))
 
     def day_and_night(
         self,
@@ -232,11 +227,9 @@ class Fit(BaseFit):
         rise, fall = self.arc_edges(*(sun or (6, 18)))
         if not 0 < (reach := twilight * TAU / 24) < min(fall - rise, rise + TAU - fall) / 2:
             raise InputError("twilight must be above 0, and leave some day and some night.")
-        edges = np.array(
-            [rise - reach, rise + reach, fall - reach, fall + reach, rise + TAU - reach]
-        )
+        edges = [rise - reach, rise + reach, fall - reach, fall + reach, rise + TAU - reach]
         parts = np.array([[0, 1, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]])
-        return dict(zip(DAY_PARTS, self._arc_masses(edges, level, parts), strict=True))
+        return dict(zip(DAY_PARTS, self._arc_masses(np.array(edges), level, parts), strict=True))
 
     def towards(self, direction: float | str, level: float = 0.95) -> Heading:
         """The evidence that the sample points this way, and is not uniform: the V test."""
@@ -248,7 +241,8 @@ class Fit(BaseFit):
 
     def modes(self, level: float = 0.95) -> list[Mode]:
         """The peaks of the estimate, the highest first."""
-        return find_modes(self.shape, *self._profile, self.axis, level, self._chance_of_a_shape)
+        known = self.shape, *self._profile, self.axis, level, self._chance_of_a_shape
+        return find_modes(self.shape, partial(measure_modes, *known))
 
     def peak(self, level: float = 0.95) -> Estimate:
         """Where the density is highest. If that may be at another mode, the interval reaches it."""
@@ -315,9 +309,8 @@ class Fit(BaseFit):
                 f"This fit ({self.result.method}) has no posterior for one degree."
             )
         degrees, counts = np.unique(self.result.traces["degree"], return_counts=True)
-        return dict(
-            zip(degrees.astype(int).tolist(), (counts / counts.sum()).tolist(), strict=True)
-        )
+        shares = (counts / counts.sum()).tolist()
+        return dict(zip(degrees.astype(int).tolist(), shares, strict=True))
 
     def _detail(self, name: str) -> Any:
         if name not in self.result.details:
@@ -344,11 +337,7 @@ class Fit(BaseFit):
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Draw the estimate, its band and the data. The options are those of `circdens.plot`."""
-        from circdens.plots import plot
-
         return plot(self, ax, **options)
 
     def _repr_html_(self) -> str:
-        from circdens.plots.frame import as_html
-
         return self.report().html() + as_html(lambda ax: self.plot(ax))

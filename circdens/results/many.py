@@ -13,7 +13,7 @@ from circdens.errors import InputError
 from circdens.framework.result import ready
 from circdens.results.estimate import Estimate, check_level
 from circdens.results.fit import Fit
-from circdens.results.summary import DAY_PARTS, html_table
+from circdens.results.summary import DAY_PARTS, as_columns, html_table
 
 FITTED = "ok"
 USUAL_ANSWERS = ("mean_direction", "resultant_length", "log_bayes_factor")
@@ -60,9 +60,8 @@ def row_of(fit: Any, answers: Mapping[str, Answer], level: float) -> dict[str, A
         elif not has_draws:
             row |= columns_of(name, None)
         else:
-            row |= columns_of(
-                name, answered(sketched if answer in USUAL_ANSWERS else whole, answer, level)
-            )
+            own = sketched if answer in USUAL_ANSWERS else whole
+            row |= columns_of(name, answered(own, answer, level))
     return row
 
 
@@ -100,16 +99,14 @@ class Fits(Mapping[Any, Any]):
         check_level(level)
         if not isinstance(answers, Mapping):
             answers = {name: name for name in ([answers] if isinstance(answers, str) else answers)}
-        columns: dict[str, list[Any]] = {}
+        rows = []
         for label, status in self.status.items():
             fit = self.fits.get(label)
             row = {"group": label, "status": status, "n": self.sizes[label]}
             row["effective_n"] = fit.data.effective_n if fit else math.nan
             row |= row_of(fit, answers, level)
-            row["notes"] = " ".join(fit.result.warnings) if fit else ""
-            for name, value in row.items():
-                columns.setdefault(name, []).append(value)
-        return columns
+            rows.append(row | {"notes": " ".join(fit.result.warnings) if fit else ""})
+        return as_columns(rows)
 
     def _repr_html_(self) -> str:
         shown = dict(islice(self.status.items(), 20))

@@ -28,15 +28,13 @@ def _worst_arc(data: Angles, density: CircleDensities) -> tuple[float, float, fl
     shares = np.tile([cells.counts, cells.expected(density)[0]], 2) / size
     running = np.pad(shares.cumsum(axis=1), [(0, 0), (1, 0)])
     lengths = 2 ** np.arange(max(count.bit_length() - 1, 1))[:, None]
-    seen, due = (running[:, np.arange(count) + lengths] - running[:, None, :count]).clip(
-        1e-15, 1 - 1e-15
-    )
+    in_arcs = running[:, np.arange(count) + lengths] - running[:, None, :count]
+    seen, due = in_arcs.clip(1e-15, 1 - 1e-15)
     deviance = 2 * size * (xlogy(seen, seen / due) + xlogy(1 - seen, (1 - seen) / (1 - due)))
-    matters = (np.abs(seen - due) > _LEAST_MASS) & (
-        np.abs(np.log(seen / due)) > np.log(_LEAST_RATIO)
-    )
-    level, start = np.unravel_index((deviance * matters).argmax(), deviance.shape)
-    if deviance[level, start] * matters[level, start] < _CLEAR_DEVIANCE:
+    deviance *= np.abs(seen - due) > _LEAST_MASS
+    deviance *= np.abs(np.log(seen / due)) > np.log(_LEAST_RATIO)
+    level, start = np.unravel_index(deviance.argmax(), deviance.shape)
+    if deviance[level, start] < _CLEAR_DEVIANCE:
         return None
     laps, end = divmod(start + lengths[level, 0], count)
     edges = cells.sites.nodes

@@ -1,7 +1,6 @@
 """The peaks of an estimate, how sure each is, and where it lies."""
 
 from collections.abc import Callable
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -45,9 +44,8 @@ def peaks_and_troughs(values: Array) -> tuple[Integers, Integers]:
         if len(peaks) == 1:
             return np.array([], np.int64), np.array([], np.int64)
         # Fill in the shallower trough, and keep the higher of the two peaks that it parted.
-        sill = max(
-            [t for t in (index, index + 1) if 0 < t < len(peaks)], key=lambda t: closed[troughs[t]]
-        )
+        inner = [t for t in (index, index + 1) if 0 < t < len(peaks)]
+        sill = max(inner, key=lambda t: closed[troughs[t]])
         del troughs[sill], scores[sill], peaks[min(sill - 1, sill, key=lambda p: closed[peaks[p]])]
         scores[sill - 1] = weakness(sill - 1)
     return np.array(peaks, np.int64) + start, np.array(troughs, np.int64) + start
@@ -84,19 +82,11 @@ def _valley(shape: Shape, peak: int) -> tuple[float, float]:
     return (peak + before) * shape.step, (peak + after) * shape.step
 
 
-def find_modes(
-    shape: Shape,
-    nodes: Array,
-    draws: Array,
-    axis: Axis,
-    level: float,
-    chance_of_a_shape: Callable[[float, float], float],
-) -> list[Mode]:
-    """The highest first. `draws` holds the draws' values at the nodes."""
+def find_modes(shape: Shape, measure: Callable[[Integers, Integers], list[Mode]]) -> list[Mode]:
+    """The highest first. Unlikely peaks are dropped, and the rest are measured again."""
     peaks, troughs = peaks_and_troughs(shape.values)
     if not len(peaks):
         return []
-    measure = partial(_measured, shape, nodes, draws, axis, level, chance_of_a_shape)
     modes = measure(peaks, troughs)
     is_kept = np.array([mode.probability >= LEAST_PROBABILITY for mode in modes])
     is_kept[np.argmax([mode.density for mode in modes])] = True
@@ -108,7 +98,7 @@ def find_modes(
     return sorted(modes, key=lambda mode: -mode.density)
 
 
-def _measured(
+def measure_modes(
     shape: Shape,
     nodes: Array,
     draws: Array,
@@ -118,6 +108,7 @@ def _measured(
     peaks: Integers,
     troughs: Integers,
 ) -> list[Mode]:
+    """One for each peak. `draws` holds the draws' values at the nodes."""
     heights, depths = (shape.values.take(places, mode="wrap") for places in (peaks, troughs[:-1]))
     laps = np.concatenate([nodes + lap * TAU for lap in range(-1, 3)])
     masses = np.diff(shape.density.cdf(troughs * shape.step)[0])
@@ -135,9 +126,8 @@ def _measured(
         has_mode = drawn_at(peak) > REAL_RISE * np.maximum(*sills)
         # The peak was picked for standing out, so ask too whether the counts could be level: on the
         # way to the next higher peak, as on a flat top, or all round, as on a flat floor.
-        turns, higher = divmod(
-            max(ways, key=lambda way: depths[way[0] % len(peaks)])[1], len(peaks)
-        )
+        _, next_peak = max(ways, key=lambda way: depths[way[0] % len(peaks)])
+        turns, higher = divmod(next_peak, len(peaks))
         start, end = sorted([peak * shape.step, peaks[higher] * shape.step + turns * TAU])
         all_round = chance_of_a_shape(*_valley(shape, peak))
         against_a_floor = all_round / max(1 - all_round, 1e-9) / ODDS_OF_A_SHAPE

@@ -68,7 +68,6 @@ class Observed:
             below = np.interp(within, sites.nodes - start, np.append(0, counts.cumsum()))
         else:
             order = sites.nodes.argsort()
-            below = np.append(0, counts[order].cumsum())[
-                wrap(sites.nodes[order]).searchsorted(within)
-            ]
+            passed = wrap(sites.nodes[order]).searchsorted(within)
+            below = np.append(0, counts[order].cumsum())[passed]
         return np.asarray(np.diff(turns + below / counts.sum()).clip(0, 1))

@@ -15,9 +15,8 @@ def is_packable(array: Any) -> bool:
 
 def packed(curves: Array) -> Array:
     """A float's bits are nearly its logarithm, whose second differences are small."""
-    bends = np.diff(
-        curves.view(np.int32) >> SPARE_BITS, 2, prepend=np.zeros((len(curves), 2), np.int32)
-    )
+    bits = curves.view(np.int32) >> SPARE_BITS
+    bends = np.diff(bits, 2, prepend=np.zeros((len(curves), 2), np.int32))
     unsigned = ((bends << 1) ^ (bends >> 31)).astype("<i4", order="C")
     return np.moveaxis(unsigned[..., None].view(np.uint8), -1, 0).copy()
 

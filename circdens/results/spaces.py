@@ -52,8 +52,9 @@ class Circle(Space):
     def widened(
         self, draws: Densities, estimate: Densities, found: Dependence, rng: np.random.Generator
     ) -> Densities:
-        is_laid = isinstance(draws, Piecewise)
-        knots = cast(Piecewise, draws).knots if is_laid else _knots(estimate, self._WIDENED_NODES)
+        knots = (
+            draws.knots if isinstance(draws, Piecewise) else _knots(estimate, self._WIDENED_NODES)
+        )
         factors = found.tilts([knots], len(draws), rng)
         return Piecewise(knots, draws.pdf(knots).astype(np.float32) * factors)
 

@@ -3,7 +3,7 @@
 import html
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 DAY_PARTS = ("day", "twilight", "night")
 _MODES_SHOWN = 8
+_FINDINGS = ("visits", "blocks", "pattern", "groups")
 
 
 class Text(str):
@@ -99,6 +100,14 @@ class Report:
         return f"<p>{heading}</p>{html_table(self._table())}{notes}"
 
 
+def as_rows(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def as_columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    return {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
+
+
 def html_table(rows: Iterable[Iterable[str]]) -> str:
     cell = '<td style="text-align: left">{}</td>'.format
     lines = ("".join(cell(html.escape(text)) for text in row) for row in rows)
@@ -130,10 +139,8 @@ def add_uniformity(report: Report, found: Uniformity) -> None:
     # The grades of Kass and Raftery (1995).
     grade = "very strong" if size > 5 else "strong" if size > 3 else "positive" if size > 1 else ""
     verdict = f"{grade} evidence {side} uniformity" if grade else "no clear evidence either way"
-    error = f"Monte Carlo error {found.error:.2g}"
-    report.rows.append(
-        Row("Log Bayes factor", f"{found.log_bayes_factor:.2f}", remark=f"{verdict}; {error}")
-    )
+    remark = f"{verdict}; Monte Carlo error {found.error:.2g}"
+    report.rows.append(Row("Log Bayes factor", f"{found.log_bayes_factor:.2f}", remark=remark))
     report.figures["uniformity"] = attrs.asdict(found)
 
 
@@ -188,9 +195,8 @@ def data_lines(data: Angles) -> list[str]:
 
 def _likelier_unit(fit: "BaseFit") -> str | None:
     data = fit.data
-    other, limit = {360: ("radians", 6.3), 24: ("day", 1)}.get(
-        int(data.axes[0].unit.period), (None, 0)
-    )
+    smaller = {360: ("radians", 6.3), 24: ("day", 1)}
+    other, limit = smaller.get(int(data.axes[0].unit.period), (None, 0))
     values = centred(data.values[:1000], data.axes[0].period)
     fills_it = np.abs(values).max() <= limit and np.ptp(values) > limit / 2
     return other if data.n >= 10 and fills_it and (values % 1).any() else None
@@ -223,10 +229,7 @@ def begin_report(fit: "BaseFit", level: float) -> Report:
     figures = {
         "n": data.n,
         "effective_n": data.effective_n,
-        "dependence": {
-            name: getattr(data.dependence, name)
-            for name in ("visits", "blocks", "pattern", "groups")
-        },
+        "dependence": {name: getattr(data.dependence, name) for name in _FINDINGS},
         "excluded": dict(data.excluded),
         "period": data.period,
         "resolution": data.resolution,
@@ -254,8 +257,7 @@ def describe(fit: "Fit", level: float) -> Report:
         "activity_level": attrs.asdict(activity),
         "peak_to_trough": attrs.asdict(ratio),
     }
-    is_time = axis.unit.style in ("clock", "week", "year")
-    name = "Mean time" if is_time else "Mean axis" if axis.axial else "Mean direction"
+    name = "Mean time" if axis.unit.is_time else "Mean axis" if axis.axial else "Mean direction"
     remark = "" if direction.defined else "undefined: the data favour no side clearly"
     names = ("mean_direction", "resultant_length")
     seen = {key: getattr(fit.observed, key) if fit.result.shows_data else None for key in names}

@@ -23,9 +23,8 @@ def _evidence(
     data: Angles, estimator: Estimator, backend: Backend, seed: int
 ) -> tuple[float, float]:
     observations = estimator.prepared(data.observations)
-    fewer = observations.with_counts(
-        observations.counts * (data.cautious_n / data.observations.size)
-    )
+    share = data.cautious_n / data.observations.size
+    fewer = observations.with_counts(observations.counts * share)
     evidence = estimator.estimate(fewer, backend, np.random.default_rng(seed)).log_bayes_factor
     assert evidence
     return evidence()
