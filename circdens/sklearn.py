@@ -41,9 +41,8 @@ class CircularDensity(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
         options = {"wrap": True, "estimator": self.estimator, "prior": self.prior}
         options["rng"] = check_random_state(self.random_state).randint(2**31)
-        self.fit_ = api.fit(
-            self._angles(X, reset=True), self.unit, **options | (self.options or {})
-        )
+        options |= self.options or {}
+        self.fit_ = api.fit(self._angles(X, reset=True), self.unit, **options)
         return self
 
     def score_samples(self, X: Any) -> Array:  # noqa: N803

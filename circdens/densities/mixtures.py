@@ -116,13 +116,10 @@ class Mixtures(Atoms, CircleDensities):
         work = len(self.atoms) * len(angles)
         step = max(1, len(self) * _LOOK_UPS_PER_TASK // max(work, 1))
         shared: tuple[Any, ...] = (angles, self.table.portable, kind, self.atoms)
-        tasks = [
-            Task(
-                _sum_atoms,
-                (out[at : at + step], *shared, self.starts[at:], np.empty((2, len(angles)))),
-            )
-            for at in range(0, len(self), step)
-        ]
+        tasks = []
+        for at in range(0, len(self), step):
+            arguments = out[at : at + step], *shared, self.starts[at:], np.empty((2, len(angles)))
+            tasks.append(Task(_sum_atoms, arguments))
         self.backend.host.run(tasks)
         return out
 
@@ -133,9 +130,8 @@ class Mixtures(Atoms, CircleDensities):
 
     def cdf(self, angles: Array) -> Array:
         from_zero = self._sum(CUMULATIVE, np.append(0.0, angles))
-        return np.asarray(
-            from_zero[:, 1:] - from_zero[:, :1] + self.uniform_mass[:, None] * angles / TAU
-        )
+        uniform = self.uniform_mass[:, None] * angles / TAU
+        return np.asarray(from_zero[:, 1:] - from_zero[:, :1] + uniform)
 
     def moment(self, order: int) -> Complex:
         if order == 0:

@@ -90,9 +90,9 @@ def registry() -> Registry:
     found = Registry(pluggy.PluginManager("circdens"))
     found.manager.add_hookspecs(hooks)
     for point in entry_points(group="circdens"):
-        source = f"{point.value} ({point.dist.name} {point.dist.version})" if point.dist else ""
+        source = point.value + (f" ({point.dist.name} {point.dist.version})" if point.dist else "")
         try:
-            found.add(point.load(), source or point.value)
+            found.add(point.load(), source)
         except Exception as error:  # A stranger's code may raise anything.
             found.failures[source] = f"{type(error).__name__}: {error}"
             warnings.warn(f"The plugin {source} failed to load: {error}", stacklevel=2)

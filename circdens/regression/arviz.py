@@ -23,12 +23,10 @@ def to_datatree(model: Regression) -> Any:
     drawn = model.regressor.densities(model.state, design, circle_grid(model.nodes), _DRAWS)
     drawn = drawn[np.random.default_rng(0).permutation(_DRAWS)] / axis.period
     drawn = drawn.reshape(_CHAINS, -1, *drawn.shape[1:])
-    pointwise = np.log(
-        density_at(drawn, units["of_rows"], axis.to_radians(data.values)), dtype=float
-    )
+    likelihoods = density_at(drawn, units["of_rows"], axis.to_radians(data.values))
     return from_groups(
         {"density": drawn[..., :: model.nodes // _PROBES]},
-        pointwise * data.counts,
+        np.log(likelihoods, dtype=float) * data.counts,
         data.values,
         {"probe": axis.from_radians(circle_grid(_PROBES))},
         {"density": ["group", "probe"]},

@@ -1,5 +1,6 @@
 """Each kind of covariate: how its values are read, and the columns that stand for them."""
 
+import re
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
@@ -96,10 +97,8 @@ class Continuous(Covariate):
         places = ranks / max(ranks[-1], 1e-9) + (knots - knots[0]) / np.ptp(knots)
         orders = np.arange(1, min(_CURVES + 1, len(np.unique(values))))
         curves = np.cos(np.pi / 2 * places[:, None] * orders) * orders**-1.5
-        seen = curves[
-            knots.searchsorted(values[:: len(values) // 5000 + 1]).clip(max=len(knots) - 1)
-        ]
-        line = values[:: len(values) // 5000 + 1] - values.mean()
+        some = values[:: len(values) // 5000 + 1]
+        seen, line = curves[knots.searchsorted(some).clip(max=len(knots) - 1)], some - values.mean()
         slopes = line @ seen / max(line @ line, 1e-300)
         curves = curves - seen.mean(axis=0) - np.outer(knots - values.mean(), slopes)
         size = np.sqrt((seen - np.outer(line, slopes)).var(axis=0).sum())
@@ -198,14 +197,10 @@ def raw_values(name: str, given: Any) -> tuple[Array, list[str] | Axis | None]:
             f"{name} must be one column of numbers or labels. For timestamps, give "
             'Angles.from_times(stamps, "year"), or another cycle.'
         )
-    is_typed_factor = any(
-        word in str(getattr(given, "dtype", "")).lower() for word in ("categor", "enum")
-    )
-    is_labels = column.dtype.kind in "bUS" or (
-        column.dtype.kind == "O"
-        and any(isinstance(v, bool | str) and tidy_label(v) for v in column.tolist())
-    )
-    if not (is_labels or is_typed_factor):
+    is_typed_factor = re.search("(?i)categor|enum", str(getattr(given, "dtype", "")))
+    objects = column.tolist() if column.dtype.kind == "O" else []
+    has_words = any(isinstance(value, bool | str) and tidy_label(value) for value in objects)
+    if not (is_typed_factor or has_words or column.dtype.kind in "bUS"):
         return _numbers(name, column), None
     numbers, labels = label_numbers(column)
     return blanks_as_nan(numbers, labels), labels

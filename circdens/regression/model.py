@@ -21,11 +21,12 @@ from circdens.errors import FitWarning, InputError
 from circdens.framework.registry import name_of
 from circdens.framework.regressors import POPULATION, TYPICAL, Design, Regressor, State
 from circdens.framework.result import Result, ready
+from circdens.plots.regression import plot_regression
 from circdens.regression.covariates import Covariate, Factor
 from circdens.regression.terms import Terms
 from circdens.results.estimate import Estimate, check_level, estimate
 from circdens.results.fit import Fit
-from circdens.results.many import Answer, Fits
+from circdens.results.many import FITTED, Answer, Fits
 from circdens.results.summary import Report, Reporting, Row, data_lines
 
 if TYPE_CHECKING:
@@ -62,9 +63,8 @@ def _against_uniform(draws: CircleDensities) -> tuple[float, float]:
     for size in (2, 4, 6, 8):
         mean, spread = moments.mean(axis=0)[:size], np.cov(moments[:, :size].T) / 0.3**2
         spread += 1e-12 * np.eye(size)
-        ratios.append(
-            (mean @ np.linalg.solve(spread, mean) / 0.3**2 + np.linalg.slogdet(spread)[1]) / 2
-        )
+        distance = mean @ np.linalg.solve(spread, mean) / 0.3**2
+        ratios.append((distance + np.linalg.slogdet(spread)[1]) / 2)
     value = float(np.logaddexp.reduce(ratios) - np.log(4))
     return value, (1 + abs(value)) * (2 / len(draws)) ** 0.5
 
@@ -89,9 +89,8 @@ class Regression(Reporting):
 
     @cached_property
     def _identity(self) -> str:
-        return hashlib.sha256(
-            b"".join(a.tobytes() for _, a in sorted(self.state.items()))
-        ).hexdigest()[:16]
+        content = b"".join(array.tobytes() for _, array in sorted(self.state.items()))
+        return hashlib.sha256(content).hexdigest()[:16]
 
     def covariate(self, name: str) -> Covariate:
         known = {covariate.name: covariate for covariate in self.terms.covariates}
@@ -120,16 +119,13 @@ class Regression(Reporting):
 
     def usual(self) -> dict[str, Any]:
         """Each factor's commonest level, and each other covariate's median."""
-        found: dict[str, Any] = {}
+        found, sizes = dict[str, Any](), self.units["sizes"]
         for covariate, values in zip(self.terms.covariates, self.units["values"].T, strict=True):
             if isinstance(covariate, Factor):
-                found[covariate.name] = covariate.levels[
-                    np.bincount(values.astype(int), self.units["sizes"]).argmax()
-                ]
+                commonest = np.bincount(values.astype(int), sizes).argmax()
+                found[covariate.name] = covariate.levels[commonest]
             else:
-                middle = np.quantile(
-                    values, 0.5, weights=self.units["sizes"], method="inverted_cdf"
-                )
+                middle = np.quantile(values, 0.5, weights=sizes, method="inverted_cdf")
                 axis = getattr(covariate, "axis", None)
                 found[covariate.name] = float(axis.from_radians(middle) if axis else middle)
         return found
@@ -148,9 +144,8 @@ class Regression(Reporting):
         drawn = self.regressor.densities(self.state, design, angles, DRAWS)[:, 0]
         draws = Piecewise(angles, drawn.astype(np.float32))
         place = [f"{name} = {value}" for name, (value,) in given.items()]
-        place += [f"subject {subject}" if subject is not None else "over subjects"] * bool(
-            self.subjects
-        )
+        if self.subjects:
+            place.append("over subjects" if subject is None else f"subject {subject}")
         result = Result(
             density=ready(Piecewise(angles, self._estimates(design, drawn[:, None])).smoothed()),
             draws=ready(draws),
@@ -171,13 +166,11 @@ class Regression(Reporting):
         self, name: str, at: Mapping[str, Any] | None = None, subject: Any = None, points: int = 21
     ) -> Fits:
         """Fits for each level of a factor, or across a covariate's range. Others are as `usual`."""
-        others = self.usual() | dict(at or {})
+        others, grid = self.usual() | dict(at or {}), self.covariate(name).grid(points)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FitWarning)  # Each fit carries its own.
-            fits = {
-                v: self.at(others | {name: v}, subject) for v in self.covariate(name).grid(points)
-            }
-        return Fits(fits, dict.fromkeys(fits, "ok"), dict.fromkeys(fits, self.data.n))
+            fits = {value: self.at(others | {name: value}, subject) for value in grid}
+        return Fits(fits, dict.fromkeys(fits, FITTED), dict.fromkeys(fits, self.data.n))
 
     def curve(
         self, answer: Answer, against: str, level: float = 0.95, **options: Any
@@ -193,37 +186,24 @@ class Regression(Reporting):
     def _effect(self, number: int, level: float) -> Effect:
         from scipy.special import expit
 
-        sizes = (
-            self.units["sizes"]
-            if number < len(self.terms.names)
-            else 1 / np.bincount(self.units["subjects"])[self.units["subjects"]]
-        )
+        subjects, is_subjects = self.units["subjects"], number == len(self.terms.names)
+        sizes = 1 / np.bincount(subjects)[subjects] if is_subjects else self.units["sizes"]
         order = np.random.default_rng(0).permutation(len(sizes))
-        rows = order[
-            sizes[order]
-            .cumsum()
-            .searchsorted((np.arange(_EFFECT_ROWS) + 0.5) / _EFFECT_ROWS * sizes.sum())
-        ]
+        quantiles = (np.arange(_EFFECT_ROWS) + 0.5) / _EFFECT_ROWS
+        rows = order[sizes[order].cumsum().searchsorted(quantiles * sizes.sum())]
         columns = self.terms.columns(self.units["values"][rows])
-        typical = np.full(len(rows), TYPICAL)
-        own = self.units["subjects"][rows] if number == len(self.terms.names) else typical
-        changed, plain = (
-            self.regressor.densities(
-                self.state, design, circle_grid(self.nodes // 3), _EFFECT_DRAWS
-            )
-            for design in (
-                Design(columns, own),
-                Design(columns * (self.terms.numbers != number), typical),
-            )
-        )
+        typical, angles = np.full(len(rows), TYPICAL), circle_grid(self.nodes // 3)
+        with_term = Design(columns, subjects[rows] if is_subjects else typical)
+        without = Design(columns * (self.terms.numbers != number), typical)
+        changed = self.regressor.densities(self.state, with_term, angles, _EFFECT_DRAWS)
+        plain = self.regressor.densities(self.state, without, angles, _EFFECT_DRAWS)
         moved = np.abs(changed - plain).mean(axis=(1, 2)) / 2
         match = np.fft.irfft(np.fft.rfft(changed) * np.fft.rfft(plain).conj(), 1440)
         turns = np.exp(1j * circle_grid(1440)[match.argmax(axis=-1)])
         turned = centred(np.angle(turns / turns.mean(axis=1, keepdims=True))).std(axis=1)
         probability = float(expit(self.state["log_bayes_factors"][number]))
-        found = (
-            estimate(np.median(d), d, level) for d in (moved, turned / self.data.axes[0].scale)
-        )
+        turned /= self.data.axes[0].scale
+        found = (estimate(np.median(drawn), drawn, level) for drawn in (moved, turned))
         size, turn = (e if probability > (1 + level) / 2 else e.reaching(0) for e in found)
         return Effect(probability, size, turn)
 
@@ -239,20 +219,14 @@ class Regression(Reporting):
         A subject that the fit has not seen gets the population's density.
         """
         axis = self.data.axes[0]
-        places = (
-            x.in_all_rows(x.values)
-            if isinstance(x, Angles)
-            else np.atleast_1d(read_places(x, axis))
-        )
+        places = x.in_all_rows(x.values) if isinstance(x, Angles) else read_places(x, axis)
+        places = np.atleast_1d(places)
         design, _ = self._design(covariates, subjects)
-        if len(design.subjects) not in (1, len(places)):
-            raise InputError(
-                f"There are {len(places):,} values, but {len(design.subjects):,} rows."
-            )
+        if (rows := len(design.subjects)) not in (1, len(places)):
+            raise InputError(f"There are {len(places):,} values, but {rows:,} rows.")
         distinct, unit = np.unique(np.column_stack(design), axis=0, return_inverse=True)
-        parts = np.array_split(
-            distinct, len(distinct) * self.nodes * _HELD_OUT_DRAWS // _VALUES_AT_ONCE + 1
-        )
+        values = len(distinct) * self.nodes * _HELD_OUT_DRAWS
+        parts = np.array_split(distinct, values // _VALUES_AT_ONCE + 1)
         designs = (Design(part[:, :-1], part[:, -1].astype(int)) for part in parts)
         drawn = partial(self.regressor.densities, self.state, angles=circle_grid(self.nodes))
         means = np.vstack([self._estimates(d, drawn(d, draws=_HELD_OUT_DRAWS)) for d in designs])
@@ -292,8 +266,6 @@ class Regression(Reporting):
         By default there is a part for every covariate. Options are `at`, `subject`, `level`,
         `centre`, `title` and the answer's `label`.
         """
-        from circdens.plots.regression import plot_regression
-
         return plot_regression(self, against, answer, **options)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -63,46 +63,35 @@ class Study:
         edges, size = self.edges(cells), len(self.design.subjects)
         cell = (edges - edges[0]).searchsorted(wrap(self.rows.radians[0] - edges[0]), "right") - 1
         counts = np.bincount(self.units * (len(edges) - 1) + cell, worth, size * (len(edges) - 1))
-        return Grouped(
-            self.design,
-            self.terms.numbers,
-            self.terms.roles,
-            edges,
-            counts.reshape(size, -1),
-            boosts[self.terms.numbers],
-        )
+        terms, table = self.terms.numbers, counts.reshape(size, -1)
+        return Grouped(self.design, terms, self.terms.roles, edges, table, boosts[terms])
 
     def ranks(self, densities: Array) -> Array:
         """Each row's place in its own fitted density, from 0 to 2 pi. They should be uniform."""
         step = self.data.observations.sites.resolution
         jitter = np.random.default_rng(0).uniform(-step / 2, step / 2, len(self.units))
         cells = densities.shape[1]
-        node, part = np.divmod(
-            wrap(self.rows.radians[0] + jitter + math.pi / cells) * cells / TAU, 1
-        )
+        radians = wrap(self.rows.radians[0] + jitter + math.pi / cells)
+        node, part = np.divmod(radians * cells / TAU, 1)
         place = self.units, node.astype(int) % cells
         below = densities.cumsum(axis=1)[place] - (1 - part) * densities[place]
         return np.asarray(wrap(below * (TAU / cells)))
-
-    def _blocks(self) -> Integers | None:
-        return self.subjects if self.subjects.max() > 0 else None
 
     @cached_property
     def _timed_shares(self) -> Array:
         """Times show a subject's bursts before anything is fitted."""
         if self.rows.seconds is None or not self.data.source.is_automatic:
             return np.ones(len(self.units))
-        return visit_shares(attrs.evolve(self.rows, blocks=self._blocks()))
+        blocks = self.subjects if self.subjects.max() > 0 else None
+        return visit_shares(attrs.evolve(self.rows, blocks=blocks))
 
     def first_worth(self) -> Array:
         return attrs.evolve(self.rows, counts=self.rows.counts * self._timed_shares).worth
 
     @cached_property
     def _order(self) -> Integers:
-        seconds = self.rows.seconds
-        return np.lexsort(
-            [np.arange(len(self.units)) if seconds is None else seconds, self.subjects]
-        )
+        times = np.arange(len(self.units)) if self.rows.seconds is None else self.rows.seconds
+        return np.lexsort([times, self.subjects])
 
     def boosts(self, ranks: Array, worth: Array) -> Array:
         """For each term: the variance that the worth implies for its score, over that seen.
@@ -129,18 +118,15 @@ class Study:
 
     def remaining(self, ranks: Array) -> tuple[Array, Dependence]:
         """What each row is worth, by the dependence that is left in the ranks."""
-        shares, rows = self._timed_shares, self.rows
-        order = self._order
+        shares, order = self._timed_shares, self._order
         # One row stands for each visit, and those that follow it share its worth.
         is_first = np.diff(np.floor(shares[order].cumsum() - shares[order] / 2), prepend=-1) > 0
         firsts, visit = order[is_first], np.empty(len(order), int)
         visit[order] = is_first.cumsum() - 1
-        left = attrs.evolve(rows, radians=ranks[None], written=ranks[None], seconds=None).take(
-            firsts
-        )
+        ranked = attrs.evolve(self.rows, radians=ranks[None], written=ranks[None], seconds=None)
+        left = ranked.take(firsts)
         worth, found = search(left, is_automatic=self.data.source.is_automatic)
         kept = (worth / left.worth)[visit] / found.with_allowance(found.effect)
         visits = found.visits or len(firsts) * (len(firsts) < len(order))
-        return self.first_worth() * kept, Dependence(
-            visits=visits, blocks=found.blocks, pattern=found.pattern
-        )
+        dependence = Dependence(visits=visits, blocks=found.blocks, pattern=found.pattern)
+        return self.first_worth() * kept, dependence

@@ -64,10 +64,8 @@ class Terms:
                 "Use fewer levels or interactions."
             )
         distinct = np.unique(np.column_stack([values, subjects]), axis=0)
-        columns = self.columns(distinct[:, :-1])
-        mains = [
-            columns[:, (self.numbers == n) & (self.roles == MAIN)] for n in range(values.shape[1])
-        ]
+        columns, is_main = self.columns(distinct[:, :-1]), self.roles == MAIN
+        mains = [columns[:, is_main & (self.numbers == n)] for n in range(values.shape[1])]
         for number, covariate in enumerate(self.covariates):
             others = [n for n in range(len(mains)) if n != number]
             for some in (group for size in (1, 2) for group in combinations(others, size)):
@@ -79,10 +77,8 @@ class Terms:
                         "give it as the subjects."
                     )
             crossed = len(np.unique(distinct[:, [number, -1]], axis=0))
-            if (
-                isinstance(covariate, Factor)
-                and crossed == len(covariate.levels) == subjects.max() + 1
-            ):
+            has_one_each = crossed == subjects.max() + 1
+            if isinstance(covariate, Factor) and has_one_each and crossed == len(covariate.levels):
                 raise InputError(
                     f"{covariate.name} is confounded with the subjects: each level has just one."
                 )

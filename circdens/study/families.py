@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import attrs
 import numpy as np
@@ -19,22 +19,19 @@ class Target:
     """A density in radians, known up to its constant."""
 
     shape: Callable[[Array], Array]
-    _cumulative: Array = attrs.field(init=False)
 
-    @_cumulative.default
-    def _tabulate(self) -> Array:
-        return np.asarray(
-            np.append(0, self.shape(circle_grid(_CELLS) + math.pi / _CELLS).cumsum()) * TAU / _CELLS
-        )
+    @cached_property
+    def _cumulative(self) -> Array:
+        heights = self.shape(circle_grid(_CELLS) + math.pi / _CELLS)
+        return np.append(0, heights.cumsum() * TAU / _CELLS)
 
     def pdf(self, angles: ArrayLike) -> Array:
         return np.asarray(self.shape(np.asarray(angles, dtype=np.float64)) / self._cumulative[-1])
 
     def sample(self, n: int, rng: Seed = None) -> Array:
         masses = np.random.default_rng(rng).random(n) * self._cumulative[-1]
-        return np.asarray(
-            wrap(np.interp(masses, self._cumulative, np.linspace(0, TAU, _CELLS + 1)))
-        )
+        angles = np.interp(masses, self._cumulative, np.linspace(0, TAU, _CELLS + 1))
+        return np.asarray(wrap(angles))
 
 
 @lru_cache(maxsize=64)

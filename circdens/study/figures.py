@@ -44,10 +44,8 @@ def _bases() -> "Figure":
     figure, ((left, right),) = _panels(1, 2)
     dvp: Basis = resolve(Basis, "dvp")
     waves = [wave(order * _ANGLES) for order in (1, 2, 3) for wave in (np.cos, np.sin)]
-    for ax, curves in (
-        (left, np.exp(dvp.log_members(_ANGLES, 3))),
-        (right, [_ANGLES * 0 + 1, *waves]),
-    ):
+    members = np.exp(dvp.log_members(_ANGLES, 3))
+    for ax, curves in ((left, members), (right, [np.ones_like(_ANGLES), *waves])):
         for colour, curve in zip(COLOURS, curves, strict=False):
             ax.plot(_ANGLES, curve, color=colour)
     left.set(title="De la Vallée Poussin basis, degree 3", ylabel="density", ylim=(0, None))
@@ -76,23 +74,16 @@ def _losses(design: Design, cells: Sequence[Cell], family: str) -> "Figure":
         for ax, n in zip(row, design.sizes, strict=True):
             entries: list[Any] = []
             for number, method in enumerate(design.methods):
-                chosen = [
-                    c
-                    for c in cells
-                    if (c.method, c.family, c.n, c.loss) == (method, family, n, loss)
-                ]
+                key = method, family, n, loss
+                chosen = [c for c in cells if (c.method, c.family, c.n, c.loss) == key]
                 alpha, mean, lower, upper = np.array([(c.alpha, *c[-3:]) for c in chosen]).T
                 alpha += (number - (len(design.methods) - 1) / 2) * spacing
                 style = _style(number) | {"linewidth": 1}
                 (line,) = ax.plot(alpha, mean, marker=_MARKERS[number % 8], markersize=3.5, **style)
                 ax.vlines(alpha, lower, upper, color=style["color"], linewidth=1)
                 entries.append((line, method))
-            ax.set(
-                title=f"{_TITLES[family]}, N = {n}",
-                xlabel=r"$\alpha$",
-                ylabel=f"mean {name} loss",
-                ylim=(0, None),
-            )
+            title = f"{_TITLES[family]}, N = {n}"
+            ax.set(title=title, xlabel=r"$\alpha$", ylabel=f"mean {name} loss", ylim=(0, None))
     add_legend(figure, entries, loc="outside upper center", ncols=min(len(entries), 7))
     return figure
 
@@ -103,16 +94,13 @@ def _examples(design: Design, backend: Backend) -> "Figure":
     for row, family in zip(panels, FAMILIES, strict=True):
         for ax, n in zip(row, design.sizes, strict=True):
             case = Case(family, float(design.alpha_grid(family)[design.alphas // 2]), n, 0)
-            entries: list[Any] = [
-                (ax.fill_between(_ANGLES, case.target.pdf(_ANGLES), color="0.87"), "target")
-            ]
+            target = ax.fill_between(_ANGLES, case.target.pdf(_ANGLES), color="0.87")
+            entries: list[Any] = [(target, "target")]
             for number, method in enumerate(design.methods):
-                (fit,) = fit_cases(
-                    Batch(method, design.estimator(method), [case], design.seed, backend)
-                )
-                entries.append(
-                    (ax.plot(_ANGLES, fit.pdf(_ANGLES), linewidth=1.3, **_style(number))[0], method)
-                )
+                batch = Batch(method, design.estimator(method), [case], design.seed, backend)
+                (fit,) = fit_cases(batch)
+                (line,) = ax.plot(_ANGLES, fit.pdf(_ANGLES), linewidth=1.3, **_style(number))
+                entries.append((line, method))
             ax.plot(fit.data.values[:500], np.zeros(min(n, 500)), "|", color="0.2", markersize=9)
             title = rf"{_TITLES[family]}, $\alpha$ = {case.alpha:.2f}, N = {n}"
             ax.set(title=title, ylabel="density", ylim=(0, None))

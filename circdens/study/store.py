@@ -25,41 +25,36 @@ class Row(NamedTuple):
     converged: bool
 
 
-_COLUMNS = ", ".join(Row._fields)
 _KEY = ", ".join(Row._fields[:5])
+_TABLES = f"""
+    CREATE TABLE IF NOT EXISTS settings (only PRIMARY KEY, json);
+    CREATE TABLE IF NOT EXISTS fits ({", ".join(Row._fields)}, PRIMARY KEY ({_KEY}));
+"""
 
 
-class Store:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+class Store(NamedTuple):
+    connection: sqlite3.Connection
 
     def add(self, rows: Iterable[Row]) -> None:
         slots = ", ".join("?" * len(Row._fields))
-        with self._connection:
-            self._connection.executemany(f"INSERT OR IGNORE INTO fits VALUES ({slots})", rows)
+        with self.connection:
+            self.connection.executemany(f"INSERT OR IGNORE INTO fits VALUES ({slots})", rows)
 
     def rows(self) -> list[Row]:
-        return [
-            Row(*row) for row in self._connection.execute(f"SELECT * FROM fits ORDER BY {_KEY}")
-        ]
+        return [Row(*row) for row in self.connection.execute(f"SELECT * FROM fits ORDER BY {_KEY}")]
 
 
 @contextmanager
 def open_store(path: Path, settings: Mapping[str, Any]) -> Iterator[Store]:
     """The store for these settings; it is made if need be. One for other settings is refused."""
-    wanted = json.loads(json.dumps(settings))
+    wanted = json.dumps(settings)
     try:
         with closing(sqlite3.connect(path, timeout=60)) as connection:
+            connection.executescript(_TABLES)
             with connection:
-                connection.execute("CREATE TABLE IF NOT EXISTS settings (only PRIMARY KEY, json)")
-                connection.execute(
-                    f"CREATE TABLE IF NOT EXISTS fits ({_COLUMNS}, PRIMARY KEY ({_KEY}))"
-                )
-                connection.execute(
-                    "INSERT OR IGNORE INTO settings VALUES (1, ?)", [json.dumps(wanted)]
-                )
+                connection.execute("INSERT OR IGNORE INTO settings VALUES (1, ?)", [wanted])
             found = json.loads(connection.execute("SELECT json FROM settings").fetchone()[0])
-            for name, value in wanted.items():
+            for name, value in json.loads(wanted).items():
                 if found.get(name) != value:
                     raise InputError(
                         f"{path.parent} holds a study with {name} = {found.get(name)}, "

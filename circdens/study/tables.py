@@ -44,18 +44,15 @@ def summarise(rows: Sequence[Row]) -> list[Cell]:
         members = list(group)
         for loss in LOSSES:
             values = np.array([getattr(row, loss) for row in members])
-            cells.append(
-                Cell._make([*key, loss, float(values.mean()), *bootstrap_interval(values)])
-            )
+            figures = float(values.mean()), *bootstrap_interval(values)
+            cells.append(Cell._make([*key, loss, *figures]))
     return cells
 
 
 def _means(cells: Sequence[Cell], loss: str) -> dict[str, Array]:
     """For each method, its mean loss in each setting, in one order."""
-    chosen = sorted(cell for cell in cells if cell.loss == loss)
-    return {
-        m: np.array([c.mean for c in group]) for m, group in groupby(chosen, lambda c: c.method)
-    }
+    by_method = groupby(sorted(c for c in cells if c.loss == loss), lambda cell: cell.method)
+    return {method: np.array([cell.mean for cell in own]) for method, own in by_method}
 
 
 def findings(rows: Sequence[Row], cells: Sequence[Cell], methods: Sequence[str]) -> Iterator[str]:

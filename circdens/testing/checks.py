@@ -61,10 +61,7 @@ def check_basis(basis: Basis | str, degrees: Sequence[int] = (1, 2, 5, 20, 60)) 
     """Its members are densities that sharpen with the degree, and a fit with them finds a peak."""
     basis = resolve(Basis, basis)
     heights = [_member_heights(basis, degree).mean() for degree in degrees]
-    require(
-        heights[-1] > 1.05 * heights[0],
-        "The members must sharpen as the degree rises.",
-    )
+    require(heights[-1] > 1.05 * heights[0], "The members must sharpen as the degree rises.")
     if basis.has_kernel:
         heights.append(_member_heights(basis, 50_000).mean())
         require(

@@ -8,14 +8,13 @@ import numpy as np
 from circdens.api import fit_many
 from circdens.arrays import TAU, Array
 from circdens.compute import Task
-from circdens.compute.backend import Backend
 from circdens.data.angles import Angles
 from circdens.densities import CircleDensities, Densities
 from circdens.errors import FitWarning
 from circdens.framework.interfaces import Basis, Estimator, Prior, Sampler
 from circdens.framework.registry import name_of, resolve, resolve_backend
 from circdens.observations import Observations
-from circdens.results.profile import Shape, some
+from circdens.results.profile import Shape, in_parts, some
 from circdens.testing.requirements import GRID, calling, require, require_densities
 
 _RANKED_DRAWS = 39
@@ -54,10 +53,8 @@ def calibration_p_value(
 
     generator, prior = np.random.default_rng(rng), resolve(Prior, prior)
     truths = prior.sample(repetitions, basis=basis, rng=generator)
-    each = [truths.take(np.array([i])) for i in range(repetitions)]
-    samples = [
-        Shape(cast(CircleDensities, truth)).quantiles(generator.random(size)) for truth in each
-    ]
+    each = list(in_parts(cast(CircleDensities, truths), 1))
+    samples = [Shape(truth).quantiles(generator.random(size)) for truth in each]
     if resolution:
         samples = [np.round(sample / resolution) * resolution % TAU for sample in samples]
     bayes: Estimator = resolve(Estimator, "bayes")
@@ -71,9 +68,8 @@ def calibration_p_value(
         )
     ranks = []
     for truth, fitted in zip(each, fits, strict=True):
-        both = [
-            _statistics(d, fitted.observations) for d in (truth, some(fitted.drawn, _RANKED_DRAWS))
-        ]
+        drawn = some(fitted.drawn, _RANKED_DRAWS)
+        both = [_statistics(own, fitted.observations) for own in (truth, drawn)]
         # Noise breaks ties, and hides differences too small to mean anything.
         values = np.vstack(both) + generator.normal(0, 0.01, (_RANKED_DRAWS + 1, both[0].shape[1]))
         ranks.append((values[1:] < values[0]).sum(axis=0) * _BINS // (_RANKED_DRAWS + 1))
@@ -81,12 +77,10 @@ def calibration_p_value(
     return min(float(np.min(chisquare(counts, axis=1).pvalue)) * len(counts), 1.0)
 
 
-def _draws(
-    sampler: Sampler, prior: Prior, basis: Basis, backend: Backend, stretches: list[int]
-) -> Array:
+def _draws(sampler: Sampler, prior: Prior, basis: Basis, stretches: list[int]) -> Array:
     observations = Observations.from_points(np.random.default_rng(0).vonmises(1, 1, 10))
     require(not (why := sampler.objection(prior, observations)), f"The sampler objects: {why}.")
-    values = []
+    values, backend = [], resolve_backend()
     with calling("start, task or collect"):
         chain = sampler.start(prior, basis, observations, backend, np.random.default_rng(0), 0.5)
         for draws in stretches:
@@ -113,12 +107,7 @@ def check_sampler(
     repetitions: int = 200,
 ) -> None:
     """Its chains follow the seed, however the work is cut up, and draw from the posterior."""
-    parts = (
-        resolve(Sampler, sampler),
-        resolve(Prior, prior),
-        resolve(Basis, basis),
-        resolve_backend(),
-    )
+    parts = resolve(Sampler, sampler), resolve(Prior, prior), resolve(Basis, basis)
     whole, again, in_pieces = (_draws(*parts, cuts) for cuts in ([6], [6], [1, 2, 3]))
     require(np.array_equal(whole, again), "A chain must take its randomness from rng.")
     require(
