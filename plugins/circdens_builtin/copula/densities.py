@@ -34,29 +34,22 @@ class Copulas(cd.TorusDensities):
 
     def _factors(self, axis: int, angles: Array) -> Array:
         margin = self.marginal(axis)
-        return np.asarray(
-            margin.pdf(angles)[..., None] * waves(TAU * margin.cdf(angles), self.weights.shape[1])
-        )
+        uniform = TAU * margin.cdf(angles)
+        return np.asarray(margin.pdf(angles)[..., None] * waves(uniform, self.weights.shape[1]))
 
     def _in_parts(self, angles: int) -> Iterator[Self]:
         parts = min(len(self) * angles * self.weights.shape[1] // _VALUES_AT_ONCE + 1, len(self))
         return map(self.take, np.array_split(np.arange(len(self)), parts))
 
-    def pdf(self, angles: AnyArray) -> AnyArray:
-        def values(points: Array) -> Array:
-            return np.concatenate(
-                [
-                    np.vecdot(
-                        part._factors(0, points[:, 0]) @ part.weights,
-                        part._factors(1, points[:, 1]),
-                    )
-                    for part in self._in_parts(len(points))
-                ]
-            )
+    def _at(self, points: Array) -> Array:
+        first, second = self._factors(0, points[:, 0]), self._factors(1, points[:, 1])
+        return np.asarray(np.vecdot(first @ self.weights, second))
 
+    def pdf(self, angles: AnyArray) -> AnyArray:
         points = to_numpy(angles)
         pieces = np.array_split(points, len(points) // 50_000 + 1)
-        return like(np.hstack([values(piece) for piece in pieces]).clip(0), angles)
+        columns = [np.vstack([part._at(p) for part in self._in_parts(len(p))]) for p in pieces]
+        return like(np.hstack(columns).clip(0), angles)
 
     def on_grid(self, first: Array, second: Array) -> Array:
         grids = [
@@ -90,9 +83,8 @@ class Copulas(cd.TorusDensities):
         return Copulas(self.first.mean(), self.second.mean(), self.weights.mean(axis=0)[None])
 
     def take(self, indices: Integers) -> Self:
-        return type(self)(
-            self.first.take(indices), self.second.take(indices), self.weights[indices]
-        )
+        first, second = self.first.take(indices), self.second.take(indices)
+        return type(self)(first, second, self.weights[indices])
 
     @classmethod
     def concatenate(cls, batches: Sequence[Self]) -> Self:

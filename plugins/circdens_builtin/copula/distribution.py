@@ -13,10 +13,8 @@ from circdens_builtin.toolkit.mixture import DVPMixture, kernel_moments
 
 def member_waves(degree: int) -> Array:
     """The coefficients, on `waves`, of 2 pi times each member of the basis; one to a row."""
-    size = 2 * degree + 1
-    return np.asarray(
-        waves(circle_grid(size), size) * np.append(1, 2 * kernel_moments(degree)[1:].repeat(2))
-    )
+    size, heights = 2 * degree + 1, np.append(1, 2 * kernel_moments(degree)[1:].repeat(2))
+    return np.asarray(waves(circle_grid(size), size) * heights)
 
 
 def as_wave_weights(matrices: Array) -> Array:
@@ -59,9 +57,8 @@ class DVPCopula:
         first, second = (
             np.exp(DVP().log_members(pairs[..., axis].ravel(), self.degree)) for axis in (0, 1)
         )
-        return np.asarray(((self.matrix @ second) * first).sum(axis=0) / len(self.matrix)).reshape(
-            pairs.shape[:-1]
-        )
+        values: Array = ((self.matrix @ second) * first).sum(axis=0) / len(self.matrix)
+        return values.reshape(pairs.shape[:-1])
 
     def sample(self, n: int, rng: Seed = None) -> Array:
         rng, size = np.random.default_rng(rng), len(self.matrix)

@@ -93,9 +93,8 @@ class Copula(cd.Model):
         return np.outer(_STRENGTHS, 2 / np.add.outer(orders**2, orders**2))
 
     def odds(self) -> Array:
-        return np.asarray(
-            np.exp(-((np.log(_STRENGTHS / _TYPICAL_STRENGTH) / _STRENGTH_SPREAD) ** 2) / 2)
-        )
+        scores = np.log(_STRENGTHS / _TYPICAL_STRENGTH) / _STRENGTH_SPREAD
+        return np.asarray(np.exp(-(scores**2) / 2))
 
     def traces(self, parameters: Array, settings: Integers) -> Mapping[str, Array]:
         return {"strength": _STRENGTHS[settings]}
@@ -122,9 +121,8 @@ class Copula(cd.Model):
 
     def nodes(self, observations: cd.Observations) -> Nodes:
         """Every pair of cells. The model knows where they are, so their angles go unused."""
-        first, second = (
-            observations.along(i, cell) for i, (_, cell) in enumerate(self._cells(observations))
-        )
+        cells = enumerate(self._cells(observations))
+        first, second = (observations.along(axis, cell) for axis, (_, cell) in cells)
         areas = np.outer(*map(np.diff, self.edges)).ravel().clip(1e-30) / TAU**2
         pairs = first.astype(np.int64) * (len(self.edges[1]) - 1) + second
         return Nodes(0 * areas, np.log(areas), np.bincount(pairs, observations.counts, len(areas)))
@@ -157,12 +155,9 @@ class Copula(cd.Model):
         """Each copula is joined to a draw of each margin, picked by its parameters' low digits."""
         picks = np.abs(parameters[:, :2].T) * 1e4 % 1
         drawn = [(margin.draws or margin.density)() for margin in self.fitted_margins]
-        first, second = (
-            d.take((p * len(d)).astype(int)) for d, p in zip(drawn, picks, strict=True)
-        )
-        return _joined(
-            first, second, as_wave_weights(self.matrices(parameters.astype(float), _NEAR))
-        )
+        first, second = (drawn[i].take((picks[i] * len(drawn[i])).astype(int)) for i in (0, 1))
+        matrices = self.matrices(parameters.astype(float), _NEAR)
+        return _joined(first, second, as_wave_weights(matrices))
 
     def _cells(self, observations: cd.Observations) -> list[tuple[Array, Integers]]:
         both = zip(observations.axes, self.fitted_margins, strict=True)

@@ -74,9 +74,8 @@ def _climb(likelihood: Likelihood, points: AnyArray, scales: AnyArray, hopes: An
         if not xp.any(going):
             break
         own, point, scale = likelihood.take(samples[going]), points[going], scales[going]
-        value, slope, information = (
-            p[:, 0, ...] for p in _quadratic(own, (point * scale)[:, None, :])
-        )
+        quadratic = _quadratic(own, (point * scale)[:, None, :])
+        value, slope, information = (part[:, 0, ...] for part in quadratic)
         height, slope = value - total(point**2)[:, 0] / 2, slope * scale - point
         factors[going] = factor = xp.linalg.cholesky(curvature := _curvature(information, scale))
         step = xp.linalg.solve(curvature, slope[..., None])[..., 0]
@@ -147,11 +146,11 @@ def _from_pilots(likelihood: Likelihood, pilots: AnyArray, scales: AnyArray) -> 
 
 
 def approximation(likelihood: Likelihood) -> Approximation:
-    table, chances = likelihood.model.settings()
+    table, priors = likelihood.model.settings()
     xp, pilots = cd.namespace(likelihood.counts), _pilots(likelihood)
     starts = pilots.shape[1]
     scales = like(np.tile(table, (starts, 1)), pilots)
-    log_priors = like(np.log(np.tile(chances, starts)), pilots)
+    log_priors = like(np.log(np.tile(priors, starts)), pilots)
     points, factors, evidence = _from_pilots(likelihood, pilots, like(table, pilots))
     if not xp.all(xp.any(live := xp.isfinite(evidence), axis=1)):
         name = type(likelihood.model).__name__
@@ -161,33 +160,20 @@ def approximation(likelihood: Likelihood) -> Approximation:
     roots[live] = xp.linalg.inv(factors[live])
     if likelihood.model.is_nearly_linear:
         own = likelihood.take(like(np.indices(live.shape)[0], points)[live])
-        points[live] += _skew(
-            own, points[live], xp.broadcast_to(scales, points.shape)[live], roots[live]
-        )
-    found = Approximation(
-        weights / total(weights),
-        points,
-        roots,
-        factors,
-        -_log_determinant(factors),
-        scales,
-        log_priors,
-    )
+        own_scales = xp.broadcast_to(scales, points.shape)[live]
+        points[live] += _skew(own, points[live], own_scales, roots[live])
+    chances, volumes = weights / total(weights), -_log_determinant(factors)
+    found = Approximation(chances, points, roots, factors, volumes, scales, log_priors)
     return found if likelihood.model.is_nearly_linear else _with_the_prior(found, len(table))
 
 
 def _with_the_prior(near: Approximation, settings: int) -> Approximation:
     """As further components. They reach whatever the modes miss, and so bound the weights."""
     xp = cd.namespace(near.chances)
-    (chances, centres, roots, _, volumes) = (p[:, :settings, ...] for p in near[:5])
+    chances, centres, roots, _, volumes = (p[:, :settings, ...] for p in near[:5])
     identity = 0 * roots + like(np.eye(roots.shape[-1]), roots)
-    added = (
-        0 * chances + _PRIORS_SHARE * xp.exp(near.log_priors[:settings]),
-        0 * centres,
-        identity,
-        identity,
-        0 * volumes,
-    )
+    shares = 0 * chances + _PRIORS_SHARE * xp.exp(near.log_priors[:settings])
+    added = shares, 0 * centres, identity, identity, 0 * volumes
     own = near._replace(chances=near.chances * (1 - _PRIORS_SHARE))
     joined = [xp.concat(pair, axis=1) for pair in zip(own[:5], added, strict=True)]
     return Approximation._make(joined + [xp.concat([p, p[:settings, ...]]) for p in near[5:]])

@@ -41,9 +41,8 @@ class _Landscape:
         return np.asarray(np.sqrt(self.near.chances[0]))
 
     def scaled(self, component: int, position: Array) -> Array:
-        return np.asarray(
-            self.near.centres[0, component] + position @ self.near.roots[0, component]
-        )
+        centre, root = self.near.centres[0, component], self.near.roots[0, component]
+        return np.asarray(centre + position @ root)
 
     def at(self, component: int, position: Array) -> _Point:
         near, point = self.near, self.scaled(component, position)
@@ -122,9 +121,8 @@ class _Chain(cd.Chain):
         model, settings = likelihood.model, len(likelihood.model.settings()[0])
         components = np.array([point.component for point in self._drawn])
         points = np.array([self.landscape.scaled(*point[:2]) for point in self._drawn])
-        heights = (
-            np.array([point.height for point in self._drawn]) - near.log_volumes[0, components]
-        )
+        heights = np.array([point.height for point in self._drawn])
+        heights -= near.log_volumes[0, components]
         proposed = log_proposal(near, points[None, :, None], components[None], settings).ravel()
         parameters = points * near.scales[components]
         traces = {**model.traces(parameters, components % settings), _WEIGHT: heights - proposed}

@@ -59,9 +59,8 @@ def _systematic(chances: AnyArray, count: int, offsets: AnyArray) -> AnyArray:
     xp, (rows, width) = cd.namespace(chances), chances.shape
     laps = like(np.arange(rows)[:, None], chances)
     ladder = xp.cumulative_sum(chances, axis=1) + xp.astype(laps, chances.dtype)
-    places = (
-        like(np.arange(count) + count * np.arange(rows)[:, None] * 1.0, chances) + offsets
-    ) / count
+    numbers = like(np.arange(float(rows * count)).reshape(rows, count), chances)
+    places = (numbers + offsets) / count
     found = xp.searchsorted(xp.reshape(ladder, (-1,)), xp.reshape(places, (-1,)))
     return xp.clip(xp.reshape(found, (rows, count)) - laps * width, 0, width - 1)
 
@@ -69,9 +68,8 @@ def _systematic(chances: AnyArray, count: int, offsets: AnyArray) -> AnyArray:
 def _student_noise(rng: np.random.Generator, blocks: int, size: int) -> AnyArray:
     """In pairs of opposite sign."""
     normal = rng.standard_normal((blocks, BLOCK // 2, size), np.float32)
-    noise = normal * np.sqrt(
-        _freedom(size) / rng.chisquare(_freedom(size), (blocks, BLOCK // 2, 1))
-    )
+    squares = rng.chisquare(_freedom(size), (blocks, BLOCK // 2, 1))
+    noise = normal * np.sqrt(_freedom(size) / squares)
     return np.concatenate([noise, -noise], axis=1)
 
 
@@ -164,10 +162,8 @@ def weighted(
     for power, later in pairwise(powers[1:].tolist()):
         walkers = _moved(proposal, walkers, power, rngs)
         log_weights += (later - power) * walkers.log_weights
-    parameters, masses = (
-        xp.reshape(part, (samples, blocks * BLOCK, -1))
-        for part in (walkers.parameters, walkers.masses)
-    )
+    parameters = xp.reshape(walkers.parameters, (samples, blocks * BLOCK, -1))
+    masses = xp.reshape(walkers.masses, (samples, blocks * BLOCK, -1))
     components = xp.repeat(proposal.chosen, BLOCK, axis=1)
     return Weighted(parameters, components, xp.reshape(log_weights, (samples, -1)), masses)
 

@@ -43,9 +43,8 @@ class Laplace(Hamiltonian):
         model, results = cast(cd.Model, prior), dict[int, cd.Result]()
         laid, groups = [model.nodes(own) for own, _ in problems], dict[object, list[int]]()
         for number, nodes in enumerate(laid):
-            groups.setdefault(tuple(np.shape(cast(Array, part)) for part in nodes), []).append(
-                number
-            )
+            shapes = tuple(np.shape(cast(Array, part)) for part in nodes)
+            groups.setdefault(shapes, []).append(number)
         kept = chains * math.ceil(_KEPT_PER_ESS * ess / chains)
         parts = [
             group[at : at + backend.array_batch]
@@ -101,14 +100,9 @@ class _Batch:
                 diagnostics = cd.Diagnostics(1.0, size, True, chains, kept // chains, count, k)
                 error = math.sqrt(max(1 / size - 1 / count, 0))
                 result = self._result(self.nodes[row], *(part[row] for part in summaries))
-                yield (
-                    self.numbers[row],
-                    attrs.evolve(
-                        result,
-                        diagnostics=diagnostics,
-                        log_bayes_factor=cd.ready((evidence, error)) if result.sketch else None,
-                    ),
-                )
+                factor = cd.ready((evidence, error)) if result.sketch else None
+                result = attrs.evolve(result, diagnostics=diagnostics, log_bayes_factor=factor)
+                yield self.numbers[row], result
             elif later and size / count * math.prod(later[-1]) > 0.7:
                 yield from self._only(row).results(ess, kept, chains, later)
 
@@ -130,10 +124,8 @@ class _Batch:
         draws = partial(model.densities, parameters, nodes.angles)
         traces = model.traces(parameters, components % len(model.settings()[0]))
         if model.fits_torus or type(model).estimate is not cd.Prior.estimate:
-            density = cd.ready(model.estimate(draws()))
+            density = model.estimate(draws())
         else:
-            density = cd.ready(
-                cd.Piecewise(nodes.angles, [mean] / np.exp(nodes.log_weights)).smoothed()
-            )
+            density = cd.Piecewise(nodes.angles, [mean] / np.exp(nodes.log_weights)).smoothed()
         sketch = None if model.fits_torus else cd.FourierSeries(moments @ [[1], [1j]])
-        return cd.Result(density=density, draws=draws, traces=traces, sketch=sketch)
+        return cd.Result(density=cd.ready(density), draws=draws, traces=traces, sketch=sketch)

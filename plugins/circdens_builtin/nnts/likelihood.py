@@ -53,12 +53,10 @@ class NNTSAIC(cd.Estimator):
         groups, results = dict[int, list[int]](), dict[int, cd.Result]()
         for number, (own, _) in enumerate(problems):
             groups.setdefault(_width(own), []).append(number)
-        batches = [
-            group[at : at + most]
-            for width, group in groups.items()
-            for most in [backend.array_batch if width <= _FEW_SITES else 1]
-            for at in range(0, len(group), most)
-        ]
+        batches = []
+        for width, group in groups.items():
+            most = backend.array_batch if width <= _FEW_SITES else 1
+            batches += [group[at : at + most] for at in range(0, len(group), most)]
 
         def fit(numbers: list[int]) -> None:
             found = self._maxima([problems[number][0] for number in numbers], backend)
@@ -77,10 +75,10 @@ class NNTSAIC(cd.Estimator):
         backend: cd.Backend,
     ) -> cd.Result:
         sites, size = observations.sites, observations.size
-        of_uniform = (
+        flat = (
             observations.counts @ np.log(sites.uniform) if sites.binned else -size * math.log(TAU)
         )
-        criteria = _criteria(best.log_ratios + of_uniform, size)
+        criteria = _criteria(best.log_ratios + flat, size)
         degree = int(self._chosen(criteria))
         how = "fixed" if self.degree is not None else f"by {self.criterion.upper()}"
         unproved = ("The maximum could not be certified as the global one.",)

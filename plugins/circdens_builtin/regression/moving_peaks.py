@@ -35,13 +35,8 @@ def _set_up(
 ) -> tuple[Problem, Components]:
     is_free, columns = grouped.roles != WINDING, grouped.design.columns
     problem = Problem(family, grouped, _free(columns, grouped.roles), columns @ windings, send)
-    return problem, Components(
-        family,
-        grouped.terms[is_free],
-        grouped.roles[is_free],
-        problem.subjects,
-        grouped.worths[is_free],
-    )
+    terms, roles, worths = grouped.terms[is_free], grouped.roles[is_free], grouped.worths[is_free]
+    return problem, Components(family, terms, roles, problem.subjects, worths)
 
 
 def _free(columns: Array, roles: Array) -> Array:
@@ -94,9 +89,8 @@ class MovingPeaks(cd.Regressor):
         chance = expit(lead / _TEMPER)
         share = float(np.clip((chance - _NEGLIGIBLE) / (1 - 2 * _NEGLIGIBLE), 0, 1))
         count = int(np.clip(_MOST_EFFECTS // (waves.problem.subjects + 1), 100, _DRAWS))
-        factors = share * log_bayes_factors(peaks, rng) + (1 - share) * log_bayes_factors(
-            waves, rng
-        )
+        of_peaks, of_waves = log_bayes_factors(peaks, rng), log_bayes_factors(waves, rng)
+        factors = share * of_peaks + (1 - share) * of_waves
         factors[grouped.terms[windings != 0]] = np.inf
         state = {"share": np.array(share), "windings": windings, "roles": grouped.roles}
         state |= {"log_bayes_factors": factors, "starts": starts}
@@ -129,9 +123,8 @@ def _evaluated(family: Family, parameters: Array, angles: Array) -> Array:
     parts = np.array_split(rows, len(rows) * len(angles) // _VALUES_AT_ONCE + 1)
     logs = np.concatenate([family.evaluate(p, angles.astype(np.float32), False)[0] for p in parts])
     values = np.exp((logs - logs.max(axis=1, keepdims=True)).clip(-60))
-    return np.asarray(values / values.mean(axis=1, keepdims=True)).reshape(
-        *parameters.shape[:-1], -1
-    )
+    values /= values.mean(axis=1, keepdims=True)
+    return np.reshape(values, (*parameters.shape[:-1], -1))
 
 
 def _new_subjects(size: int) -> Array:
@@ -150,23 +143,17 @@ def _densities(
     own = np.zeros((len(numbers), len(subjects), size))
     own[:, subjects >= 0] = state[f"{name} own"][np.ix_(numbers, subjects[subjects >= 0])]
     own[..., 0] += columns @ state["windings"]
-    parameters = parameters_of(
-        state[f"{name} shared"][numbers], _free(columns, state["roles"]), own, size
-    )
+    shared = state[f"{name} shared"][numbers]
+    parameters = parameters_of(shared, _free(columns, state["roles"]), own, size)
     values = _evaluated(family, parameters, angles)
     deviations = state[f"{name} deviations"][numbers]
+    # An average over subjects is smooth, and costly, so it is worked out on fewer nodes.
+    fewer = angles[::3] if len(angles) % 3 == 0 and len(angles) > 200 else angles
     for row in np.flatnonzero(subjects == POPULATION):
         many = parameters[:, row, None].repeat(2 * _NEW_SUBJECTS, axis=1)
         many[..., :size] += deviations[:, None] * _new_subjects(size)
-        spectra = np.fft.rfft(
-            _evaluated(family, many, angles[:: _thinning(len(angles))]).mean(axis=1), norm="forward"
-        )
+        spectra = np.fft.rfft(_evaluated(family, many, fewer).mean(axis=1), norm="forward")
         # Subjects' turns blur the density with a normal curve, which is done exactly.
         spectra *= np.exp(-((deviations[:, :1] * np.arange(spectra.shape[1])) ** 2) / 2)
         values[:, row] = np.fft.irfft(spectra, len(angles), norm="forward").clip(1e-7)
     return values
-
-
-def _thinning(nodes: int) -> int:
-    """An average over subjects is smooth, and costly, so it is worked out on fewer nodes."""
-    return 3 if nodes % 3 == 0 and nodes > 200 else 1

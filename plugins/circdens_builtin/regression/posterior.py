@@ -37,9 +37,8 @@ def _split(problem: Problem, values: Array) -> Point:
 
 def prior_means(problem: Problem) -> Array:
     bases, size = [mean for _, mean, _ in problem.family.bases], problem.varying
-    return np.concatenate(
-        [bases[:size], np.zeros(size * (problem.columns.shape[1] - 1)), bases[size:]]
-    )
+    slopes = np.zeros(size * (problem.columns.shape[1] - 1))
+    return np.concatenate([bases[:size], slopes, bases[size:]])
 
 
 def _moments(found: Normal, means: Array) -> tuple[list[Array], list[Array]]:
@@ -61,9 +60,8 @@ def _averaged(found: list[Quadratic]) -> Quadratic:
         return sum(parts) / len(parts)
 
     values, gradients, *blocks = zip(*found, strict=True)
-    return Quadratic(
-        mean(values), Point._make(map(mean, zip(*gradients, strict=True))), *map(mean, blocks)
-    )
+    gradient = Point._make(map(mean, zip(*gradients, strict=True)))
+    return Quadratic(mean(values), gradient, *map(mean, blocks))
 
 
 def fitted(problem: Problem, components: Components, start: Point) -> Fitted:
@@ -73,10 +71,8 @@ def fitted(problem: Problem, components: Components, start: Point) -> Fitted:
 
     def variances() -> Point:
         """A wider prior has the same effect on the mode as counts that are worth more."""
-        return Point._make(
-            like(part, centre)
-            for part in _split(problem, components.variances(logs) * components.boosts)
-        )
+        parts = _split(problem, components.variances(logs) * components.boosts)
+        return Point._make(like(part, centre) for part in parts)
 
     def penalty(at: Point) -> float:
         shared, own = variances()
@@ -100,17 +96,13 @@ def fitted(problem: Problem, components: Components, start: Point) -> Fitted:
             found = normal(point, here, centre, variances())
         trial, height = found.mean, here.value - penalty(point)
         for _ in range(_MOST_HALVINGS):
-            if (
-                reached := np.mean([*map(problem.value, around(trial))]) - penalty(trial)
-            ) > height - 0.01:
+            reached = np.mean([*map(problem.value, around(trial))]) - penalty(trial)
+            if reached > height - 0.01:
                 point = trial
                 break
             trial = Point._make((a + b) / 2 for a, b in zip(point, trial, strict=True))
-        if (
-            number > 2
-            and reached - height < tolerance
-            and np.abs(logs - before).max() < _SETTLED_SIZE
-        ):
+        change = np.abs(logs - before).max()
+        if number > 2 and reached - height < tolerance and change < _SETTLED_SIZE:
             break
         if problem.subjects and number:
             offsets = times(xp.linalg.cholesky(found.own_covariances), signs)
@@ -161,9 +153,8 @@ def draws(fit: Fitted, count: int, rng: np.random.Generator) -> dict[str, Array]
 
     def noise(*shape: int) -> Array:
         half = rng.standard_normal(((count + 1) // 2, *shape))
-        return np.concatenate(
-            [0 * half[:1], np.stack([half, -half], 1).reshape(2 * len(half), *shape)]
-        )
+        pairs = np.stack([half, -half], 1).reshape(2 * len(half), *shape)
+        return np.concatenate([0 * half[:1], pairs])
 
     values, vectors = np.linalg.eigh(found.covariance)
     moves = noise(len(values)) @ (vectors * np.sqrt(values.clip(0))).T

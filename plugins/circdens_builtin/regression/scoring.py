@@ -48,6 +48,19 @@ class Normal(NamedTuple):
     log_volume: float
 
 
+class _Sent(NamedTuple):
+    """A problem's arrays, on the backend."""
+
+    angles: AnyArray
+    widths: AnyArray
+    counts: AnyArray
+    columns: AnyArray
+    offsets: AnyArray
+    subjects: AnyArray
+    ends: AnyArray
+    """Of each subject's rows, after a 0."""
+
+
 def parameters_of(shared: AnyArray, columns: AnyArray, own: AnyArray, varying: int) -> AnyArray:
     """For rows of columns. Any leading axes of `shared` and `own` are draws."""
     xp, split = cd.namespace(shared), columns.shape[1] * varying
@@ -84,35 +97,34 @@ class Problem:
         """Shaped (cell, node). A wide cell has several."""
         edges = self.grouped.edges
         parts = max(math.ceil(np.diff(edges).max() / TAU * _NODES - 0.34), 1)
-        return np.asarray(
-            edges[:-1, None] + np.diff(edges)[:, None] * (np.arange(parts) + 0.5) / parts
-        )
+        offsets = np.diff(edges)[:, None] * (np.arange(parts) + 0.5) / parts
+        return np.asarray(edges[:-1, None] + offsets)
 
     @cached_property
-    def _sent(self) -> tuple[AnyArray, ...]:
+    def _sent(self) -> _Sent:
         edges, subjects = self.grouped.edges, self.grouped.design.subjects.clip(0)
         offsets = np.outer(self.turns, np.arange(self.varying) == 0)
         arrays = self.angles.ravel().astype(np.float32), np.diff(edges) / TAU, self.grouped.counts
         ends = np.append(0, np.bincount(subjects).cumsum())
         sent: list[Any] = [*arrays, self.columns, offsets, subjects, ends]
-        return tuple(map(self.send, sent))
+        return _Sent._make(map(self.send, sent))
 
     def parameters(self, point: Point) -> AnyArray:
-        columns, offsets, subjects = self._sent[3:6]
+        columns, offsets, subjects = self._sent.columns, self._sent.offsets, self._sent.subjects
         if self.subjects:
             offsets = offsets + cd.namespace(columns).take(point.own, subjects, axis=0)
         return parameters_of(point.shared, columns, offsets, self.varying)
 
     def _parts(self, point: Point, slopes: bool) -> Iterator[tuple[AnyArray, ...]]:
         """For some rows at a time: the log-likelihood, and if wanted its slope and information."""
-        (angles, widths, all_counts), xp = self._sent[:3], cd.namespace(point.shared)
+        angles, widths, xp = self._sent.angles, self._sent.widths, cd.namespace(point.shared)
         parameters = xp.astype(self.parameters(point), xp.float32)
         step = _VALUES_AT_ONCE // angles.shape[0] + 1
         rows = parameters.shape[0]
         for at in range(0, rows, step):
             some = slice(at, min(at + step, rows))
             logs, *rest = self.family.evaluate(parameters[some, :], angles, slopes)
-            counts, shape = all_counts[some, :], (-1, *self.angles.shape)
+            counts, shape = self._sent.counts[some, :], (-1, *self.angles.shape)
             logs = xp.astype(logs - xp.max(logs, axis=1, keepdims=True), xp.float64)
             heights = xp.reshape(xp.exp(xp.clip(logs, -80.0, None)), shape)
             chances = _over_nodes(heights) * widths
@@ -124,13 +136,11 @@ class Problem:
             (found,) = rest
             if self.angles.shape[1] > 1:
                 shares = xp.astype(heights / _over_nodes(heights)[..., None], xp.float32)
-                found = _over_nodes(
-                    xp.reshape(found, (*found.shape[:2], *shape[1:])) * shares[:, None, ...]
-                )
+                by_node = xp.reshape(found, (*found.shape[:2], *shape[1:]))
+                found = _over_nodes(by_node * shares[:, None, ...])
             found -= found @ xp.astype(chances, xp.float32)[..., None]
-            weighted = (
-                found * xp.astype(xp.sqrt(total(counts) * chances + 1e-20), xp.float32)[:, None, :]
-            )
+            roots = xp.astype(xp.sqrt(total(counts) * chances + 1e-20), xp.float32)
+            weighted = found * roots[:, None, :]
             yield value, times(found, xp.astype(counts, xp.float32)), weighted @ weighted.mT
 
     def value(self, point: Point) -> float:
@@ -138,43 +148,34 @@ class Problem:
         return sum(float(value) for (value,) in self._parts(point, False))
 
     def _by_subject(self, values: AnyArray) -> AnyArray:
-        xp, ends = cd.namespace(values), self._sent[6]
+        xp, ends = cd.namespace(values), self._sent.ends
         if self.subjects in (0, values.shape[0]):
             return values[: self.subjects, ...]
         running = xp.take(xp.cumulative_sum(values, axis=0, include_initial=True), ends, axis=0)
         return running[1:, ...] - running[:-1, ...]
 
     def quadratic(self, point: Point) -> Quadratic:
-        xp, columns, size = cd.namespace(point.shared), self._sent[3], self.varying
+        xp, columns, size = cd.namespace(point.shared), self._sent.columns, self.varying
         values, slopes, blocks = zip(*self._parts(point, True), strict=True)
         slope, block = (xp.astype(xp.concat(parts), xp.float64) for parts in (slopes, blocks))
         rows, width = columns.shape
-        gradient = [
-            xp.reshape(columns.mT @ slope[:, :size], (-1,)),
-            xp.sum(slope[:, size:], axis=0),
-        ]
+        pulls = [xp.reshape(columns.mT @ slope[:, :size], (-1,)), xp.sum(slope[:, size:], axis=0)]
         products = xp.reshape(columns[:, :, None] * columns[:, None, :], (rows, -1))
-        moving = xp.reshape(
-            products.mT @ xp.reshape(block[:, :size, :size], (rows, -1)), (width, width, size, size)
-        )
-        moving = xp.reshape(xp.permute_dims(moving, (0, 2, 1, 3)), (width * size, -1))
-        between = xp.reshape(
-            columns.mT @ xp.reshape(block[:, :size, size:], (rows, -1)), (width * size, -1)
-        )
+        moving = products.mT @ xp.reshape(block[:, :size, :size], (rows, -1))
+        moving = xp.permute_dims(xp.reshape(moving, (width, width, size, size)), (0, 2, 1, 3))
+        between = columns.mT @ xp.reshape(block[:, :size, size:], (rows, -1))
+        moving, between = (xp.reshape(part, (width * size, -1)) for part in (moving, between))
         fixed = xp.sum(block[:, size:, size:], axis=0)
-        shared = xp.concat(
-            [xp.concat([moving, between], axis=1), xp.concat([between.mT, fixed], axis=1)]
-        )
+        upper, lower = xp.concat([moving, between], axis=1), xp.concat([between.mT, fixed], axis=1)
         used = slice(0, rows if self.subjects else 0)
         crossed = [
             self._by_subject(columns[used, i, None, None] * block[used, :size, :size])
             for i in range(width)
         ]
         crossed.append(self._by_subject(block[used, :size, size:]))
-        gradients = Point(xp.concat(gradient), self._by_subject(slope[used, :size]))
-        return Quadratic(
-            sum(map(float, values)), gradients, shared, crossed[0], xp.concat(crossed, axis=-1)
-        )
+        gradient = Point(xp.concat(pulls), self._by_subject(slope[used, :size]))
+        value, shared = sum(map(float, values)), xp.concat([upper, lower])
+        return Quadratic(value, gradient, shared, crossed[0], xp.concat(crossed, axis=-1))
 
 
 def on_host(found: Normal, mean: Point) -> Normal:

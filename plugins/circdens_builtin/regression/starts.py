@@ -22,11 +22,9 @@ def aligning_turns(grouped: Grouped) -> Array:
         changes = np.arange(-2, 3) if grouped.roles[column] == WINDING else _CHANGES
         values, inverse = np.unique(columns[:, column], return_inverse=True)
         turned = moments * np.exp(-1j * np.outer(columns @ found, _ORDERS))
-        sums = [np.bincount(inverse, part) for part in turned.view(np.float64).T]
+        sums = [np.bincount(inverse, m.real) + 1j * np.bincount(inverse, m.imag) for m in turned.T]
         turn = np.exp(-1j * np.outer(changes, values))
-        power = sum(
-            np.abs(turn**k @ (sums[2 * k - 2] + 1j * sums[2 * k - 1])) ** 2 for k in _ORDERS
-        )
+        power = sum(np.abs(turn**k @ sums[k - 1]) ** 2 for k in _ORDERS)
         # Of two turns that do about as well, the smaller is the likelier.
         scores = power * (1 - 0.02 * np.abs(found[column] + changes))
         if scores.max() > scores[len(changes) // 2] + (1 if found.any() else _CLEAR_GAIN):
@@ -39,9 +37,8 @@ def _improved(counts: Array, angles: Array, peaks: Array) -> tuple[Array, Array]
     waves = np.exp(1j * angles)
     for _ in range(_ROUNDS):
         places, masses, concentrations = peaks[..., None]
-        parts = (
-            masses / i0e(concentrations) * np.exp(concentrations * (np.cos(angles - places) - 1))
-        )
+        shapes = np.exp(concentrations * (np.cos(angles - places) - 1))
+        parts = masses / i0e(concentrations) * shapes
         held = parts * (counts / (density := parts.sum(axis=0) + 1e-100))
         sizes, moments = held.sum(axis=1), held @ waves
         length = np.abs(moments) / (sizes + 1e-9) * np.sinc(1 / len(angles)) ** 0.5
@@ -60,16 +57,11 @@ def peaks_in(angles: Array, counts: Array, cells: int) -> Array:
         trials = []
         for concentration in (4, 40):
             blur = np.fft.rfft(np.exp(concentration * (np.cos(grid) - 1)))
-            seen, due = (
-                np.fft.irfft(np.fft.rfft(c) * blur)
-                for c in (counts, density * counts.sum() / cells)
-            )
+            seen = np.fft.irfft(np.fft.rfft(counts) * blur)
+            due = np.fft.irfft(np.fft.rfft(density * counts.sum() / cells) * blur)
             place = grid[((seen - due) / np.sqrt(due.clip(0) + 1)).argmax()]
-            trials.append(
-                _improved(
-                    counts, grid, np.column_stack([peaks, [place, 0.5 / count, concentration]])
-                )
-            )
+            added = [place, 0.5 / count, concentration]
+            trials.append(_improved(counts, grid, np.column_stack([peaks, added])))
         peaks, density = max(trials, key=lambda trial: float(counts @ np.log(trial[1])))
         if (score := float(counts @ np.log(density)) - _CHARGE * (count - 1)) > best[0]:
             best = score, peaks
@@ -77,7 +69,6 @@ def peaks_in(angles: Array, counts: Array, cells: int) -> Array:
             break
     places, masses, concentrations = best[1]
     if concentrations.min() > 2:  # Strays need somewhere to go.
-        places, masses, concentrations = np.column_stack(
-            [best[1], [0, 1 / (counts.sum() + 2), 0.2]]
-        )
+        broad = [0, 1 / (counts.sum() + 2), 0.2]
+        places, masses, concentrations = np.column_stack([best[1], broad])
     return np.array([places, np.log(masses), np.log(concentrations)])

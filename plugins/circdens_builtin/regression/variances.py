@@ -102,13 +102,8 @@ class Components:
             precision = (1 / spread - 1 / variances[own]).clip(0)
             trials = (self.typical[own, None] * np.exp(_GRID)) ** 2 * self.boosts[own, None]
             signal = precision[..., None] * trials
-            each.append(
-                (
-                    (mean**2 / spread**2 * self.boosts[own])[..., None] * trials / (1 + signal)
-                    - np.log1p(signal)
-                ).sum(axis=0)
-                / 2
-            )
+            pull = (mean**2 / spread**2 * self.boosts[own])[..., None]
+            each.append((pull * trials / (1 + signal) - np.log1p(signal)).sum(axis=0) / 2)
         return np.asarray((self.members == np.arange(len(self.keys))[:, None]) @ np.vstack(each))
 
     def updated(self, logs: Array, means: list[Array], spreads: list[Array]) -> Sizes:
@@ -116,15 +111,13 @@ class Components:
         fits = self._log_likelihoods(logs, means, spreads)
         fits -= fits.max(axis=1, keepdims=True)
         slab = logsumexp(fits[:, 1:], axis=1, b=_SLAB)
-        either = np.logaddexp(
-            (slab - fits[:, 0])[:, None] + np.log(self._rates), np.log1p(-self._rates)
-        )
+        log_factors = (slab - fits[:, 0])[:, None]
+        either = np.logaddexp(log_factors + np.log(self._rates), np.log1p(-self._rates))
         # A term must matter at all, before any of its kinds can.
         others = (self.term_of == self.term_of[:, None]) @ either - either
         others += _SUBJECT_LOG_ODDS * self._is_subjects[:, None] - np.log(len(_RATES))
-        present = (softmax(np.pad(others, [(0, 0), (1, 0)]), axis=1)[:, 1:] * self._rates).sum(
-            axis=1
-        )
+        of_rates = softmax(np.pad(others, [(0, 0), (1, 0)]), axis=1)[:, 1:]
+        present = (of_rates * self._rates).sum(axis=1)
         priors = np.column_stack([1 - present, np.outer(present, _SLAB)])
         priors[self.term_of < 0] = _BASE
         is_fixed = np.array([not kind for _, _, kind in self.keys])

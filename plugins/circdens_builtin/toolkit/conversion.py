@@ -71,11 +71,8 @@ def project(density: Density, degree: int) -> DVPMixture:
     pieces = size * math.ceil(4096 / size)
     nodes, weights = np.polynomial.legendre.leggauss(4)
     angles = circle_grid(pieces)[:, None] + (nodes + 1) * math.pi / pieces - math.pi / size
-    masses = (
-        (np.reshape(density(wrap(angles.ravel())), angles.shape) @ weights)
-        .reshape(size, -1)
-        .sum(axis=1)
-    )
+    values = np.reshape(density(wrap(angles.ravel())), angles.shape)
+    masses = (values @ weights).reshape(size, -1).sum(axis=1)
     return DVPMixture(masses / masses.sum())
 
 

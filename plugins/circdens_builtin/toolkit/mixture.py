@@ -72,9 +72,8 @@ class DVPMixture:
         """Apply `reduce` to the unwrapped indices of members near each angle, and the offsets."""
         spacing, parts = TAU / len(self.coefficients), []
         for part in np.array_split(x, len(x) * (2 * half + 1) // _VALUES_AT_ONCE + 1):
-            members = np.floor(part / spacing + 0.5).astype(np.int64)[:, None] + np.arange(
-                -half, half + 1
-            )
+            nearest = np.floor(part / spacing + 0.5).astype(np.int64)
+            members = nearest[:, None] + np.arange(-half, half + 1)
             parts.append(reduce(members, part[:, None] - members * spacing))
         return np.concatenate(parts)
 
@@ -85,18 +84,15 @@ class DVPMixture:
         def total(members: Integers, offsets: Array) -> Array:
             with np.errstate(divide="ignore"):
                 log_weights = np.log(self.coefficients.take(members, mode="wrap"))
-            return np.asarray(
-                logsumexp(log_weights + DVP().log_kernel(offsets, self.degree), axis=1)
-            )
+            log_kernels = DVP().log_kernel(offsets, self.degree)
+            return np.asarray(logsumexp(log_weights + log_kernels, axis=1))
 
-        angles = _finite(x)
-        values = self._by_window(centred(angles.ravel()), self._half_window, total)
+        angles = centred(_finite(x).ravel())
+        values = self._by_window(angles, self._half_window, total)
         doubtful = values < log_peak(self.degree) - _REACH**2 / 2 + 36
         if self._half_window < self.degree and doubtful.any():
-            values[doubtful] = self._by_window(
-                centred(angles.ravel()[doubtful]), self.degree, total
-            )
-        return values.reshape(angles.shape)[()]
+            values[doubtful] = self._by_window(angles[doubtful], self.degree, total)
+        return values.reshape(np.shape(x))[()]
 
     def pdf(self, x: ArrayLike) -> Array:
         return np.exp(self.logpdf(x))
