@@ -6,7 +6,6 @@ import numbers
 import re
 from collections.abc import Iterable
 from decimal import Decimal
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -156,18 +155,17 @@ def parse(given: Any, unit: Unit | None = None, skipped: Iterable[str] = ()) -> 
     skipped = {text.strip().lower() for text in skipped}
     if not skipped and (plain := _plain_numbers(values)) is not None:
         return plain
+    known: dict[str, float] = {}
 
-    @cache
-    def read_text(text: str) -> float | str:
-        return math.nan if text.strip().lower() in skipped else _from_object(text, unit)
-
-    results = []
-    for row, value in enumerate(values):
-        result = read_text(value) if isinstance(value, str) else _from_object(value, unit)
-        if isinstance(result, str):
+    def convert(row: int, value: Any) -> float:
+        is_skipped = isinstance(value, str) and value.strip().lower() in skipped
+        if isinstance(result := math.nan if is_skipped else _from_object(value, unit), str):
             raise BadValueError(value, row, result)
-        results.append(result)
-    return np.array(results, dtype=np.float64)
+        return known.setdefault(value, result) if isinstance(value, str) else result
+
+    rows = enumerate(values)
+    found = [known[v] if isinstance(v, str) and v in known else convert(row, v) for row, v in rows]
+    return np.array(found, dtype=np.float64)
 
 
 def _plain_numbers(values: list[Any]) -> Array | None:
