@@ -52,17 +52,16 @@ def _on(axis: Axis, radians: Array, other: Axis) -> Array:
 def _shared_edges(samples: Sequence[Angles]) -> Array:
     """Of cells of about equal mass, none finer than the coarsest rounding; on the first's axis."""
     axis, sites = samples[0].axes[0], [data.observations.sites for data in samples]
-    places = np.concatenate(
-        [_on(d.axes[0], s.centres, axis) for d, s in zip(samples, sites, strict=True)]
-    )
     coarsest = int(np.argmax([own.resolution * own.binned for own in sites]))
     if sites[coarsest].binned:
         edges = _on(samples[coarsest].axes[0], sites[coarsest].nodes, axis)
     else:
+        places = np.hstack([_on(d.axes[0], d.observations.sites.centres, axis) for d in samples])
         points = np.unique(np.round(wrap(places[:: len(places) // 20_000 + 1]), 9))
         edges = (points + np.append(points[1:], points[0] + TAU)) / 2
         edges = np.append(edges, edges[0] + TAU)
-    below = sum(Observed(d).shares(_on(axis, edges, d.axes[0])) * d.n for d in samples).cumsum()  # type: ignore[union-attr]
+    counts = [Observed(d).shares(_on(axis, edges, d.axes[0])) * d.n for d in samples]
+    below = np.sum(counts, axis=0).cumsum()
     cuts = below.searchsorted(below[-1] * np.arange(1, _CELLS) / _CELLS) + 1
     # An empty stretch keeps to itself, so that a cell's middle is near its data.
     used = np.flatnonzero(np.diff(below, prepend=0) > 0)[:: len(below) // (4 * _CELLS) + 1]

@@ -25,9 +25,9 @@ def gathered(flags: argparse.Namespace) -> dict[str, Any]:
         if file.lower().endswith(".npz"):
             found[name] = load(file)
             continue
+        prefix = "" if len(flags.files) == 1 else f"{name}: "
         for label, angles in read_samples(file, flags).items():
-            group = label if label and len(flags.files) == 1 else f"{name}: {label}"
-            found[name if label is None else group] = angles
+            found[name if label is None else prefix + label] = angles
     samples = {label: own for label, own in found.items() if isinstance(own, Angles)}
     count = len(found) - sum(angles.n < flags.least for angles in samples.values())
     if not 2 <= count <= MAX_GROUPS:

@@ -48,7 +48,8 @@ def sun_hours(stamps: Stamps, latitude: ArrayLike, longitude: ArrayLike) -> Arra
     if stamps.offsets is None or has_only_dates(stamps):
         raise InputError("Sun time needs times of day with a UTC offset, or their zone as tz=ZONE.")
     now = (stamps.clock - stamps.offsets) / DAY
-    north, east = (_coordinates(*c, len(now)) for c in [(latitude, 90), (longitude, 180)])
+    north = _coordinates("latitude", latitude, 90, len(now))
+    east = _coordinates("longitude", longitude, 180, len(now))
     if "/" in stamps.zone_name or stamps.zone_name == "local":
         _check_longitude(stamps.offsets, east)
     day = np.floor(now + east / 360 + _sun(now)[1])
@@ -83,8 +84,8 @@ def _check_longitude(offsets: Array, east: Array) -> None:
         )
 
 
-def _coordinates(values: ArrayLike, limit: int, rows: int) -> Array:
-    name, degrees = "latitude" if limit == 90 else "longitude", parse(values)
+def _coordinates(name: str, values: ArrayLike, limit: int, rows: int) -> Array:
+    degrees = parse(values)
     if degrees.shape not in ((1,), (rows,)) or (np.abs(degrees) > limit).any():
         raise InputError(
             f"{name} must be from -{limit} to {limit} degrees: one, or one for each row."

@@ -1,6 +1,6 @@
 """Densities given by their values on an even grid."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -27,11 +27,6 @@ class Tabulated(CircleDensities):
     kind: ClassVar[str] = "tabulated"
 
     values: Array = attrs.field(converter=_as_rows)
-
-    @classmethod
-    def from_function(cls, density: Callable[[Array], ArrayLike], nodes: int = 4096) -> Self:
-        """Tabulate a function of radians that is proportional to a density."""
-        return cls(density(circle_grid(nodes)))
 
     @cached_property
     def _closed(self) -> Array:

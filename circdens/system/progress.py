@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 Progress: TypeAlias = Callable[[float], None]
 """Told the fraction of the work that is done."""
@@ -32,18 +32,15 @@ def progress_bar(label: str, show: bool | None = None) -> Iterator[Progress]:
         def report(fraction: float) -> None:
             nonlocal bar
             if bar is None and time.monotonic() - started > _QUIET_SECONDS:
-                bar = stack.enter_context(_new_bar(label))
+                from tqdm import tqdm
+
+                layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
+                new = tqdm(total=1.0, desc=label, bar_format=layout, leave=False, miniters=0)
+                bar = stack.enter_context(new)
             if bar is not None:
                 bar.update(fraction - bar.n)
 
         yield report
-
-
-def _new_bar(label: str) -> Any:
-    from tqdm import tqdm
-
-    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
-    return tqdm(total=1.0, desc=label, bar_format=layout, leave=False, miniters=0)
 
 
 def announce(message: str) -> None:

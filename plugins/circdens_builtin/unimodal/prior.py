@@ -6,14 +6,13 @@ import attrs
 import numpy as np
 
 import circdens as cd
-from circdens.kit import TAU, Array, Integers, Seed
+from circdens.kit import TAU, Array, Integers, Seed, circle_grid
 from circdens_builtin.bases.dvp import DVP
 from circdens_builtin.priors.ladder import Ladder, graded_ladder
 from circdens_builtin.toolkit.mixture import kernel_moments
 from circdens_builtin.validators import between
 
 ARCS = 8
-LEFT, RIGHT = range(2)
 WEIGHT_SHAPE, UNIFORM_SHAPE = 1.5, 0.15
 """The Dirichlet parameters of each arc's weight, and of the uniform density's."""
 SIDE_MEAN, SIDE_DEVIATION, REACH_DEVIATION = -0.8, 2.2, 1.0
@@ -75,18 +74,17 @@ class Unimodal(cd.Prior):
         rungs = rng.choice(len(ladder.degrees), count, p=self.rung_probabilities())
         widths = np.sqrt(2 * np.exp(-ladder.table.levels[rungs]))[:, None]
         sides = rng.normal(SIDE_MEAN, SIDE_DEVIATION, (2, count, 1))
-        reaches = widths * rng.lognormal(sides, REACH_DEVIATION, (2, count, ARCS))
+        left, right = widths * rng.lognormal(sides, REACH_DEVIATION, (2, count, ARCS))
         mode, room = TAU * rng.random((count, 1)), TAU * rng.beta(2, 2, (count, 1))
         weights = (1 - DUST) * rng.dirichlet([WEIGHT_SHAPE] * ARCS + [UNIFORM_SHAPE], count)
-        starts = mode - reaches[LEFT].clip(max=TAU - room)
-        ends = mode + reaches[RIGHT].clip(max=room)
+        starts, ends = mode - left.clip(max=TAU - room), mode + right.clip(max=room)
         return smoothed_arcs(ladder.degrees[rungs], weights[:, :ARCS], starts, ends)
 
     def estimate(self, draws: cd.Densities) -> cd.Densities:
         """A mean of unimodal densities may have two peaks, so take the nearest that has one."""
         from scipy.optimize import isotonic_regression
 
-        values = cd.Tabulated.from_function(lambda u: draws.mean().pdf(u)[0], 2**14).values[0]
+        values = draws.mean().pdf(circle_grid(2**14))[0]
         trough = int(values.argmin())
         values = np.roll(values, -trough)
         peak = int(values.argmax())
