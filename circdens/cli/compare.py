@@ -9,6 +9,7 @@ import attrs
 from circdens.analyses.comparison import MAX_GROUPS, compare
 from circdens.analyses.loading import load
 from circdens.cli import groups, outputs
+from circdens.cli.flags import picked
 from circdens.cli.samples import read_samples
 from circdens.data.angles import Angles
 from circdens.errors import InputError
@@ -24,10 +25,9 @@ def gathered(flags: argparse.Namespace) -> dict[str, Any]:
         if file.lower().endswith(".npz"):
             found[name] = load(file)
             continue
+        prefix = "" if len(flags.files) == 1 else f"{name}: "
         for label, angles in read_samples(file, flags).items():
-            found[
-                name if label is None else label if len(flags.files) == 1 else f"{name}: {label}"
-            ] = angles
+            found[name if label is None else prefix + label] = angles
     samples = {label: own for label, own in found.items() if isinstance(own, Angles)}
     count = len(found) - sum(angles.n < flags.least for angles in samples.values())
     if not 2 <= count <= MAX_GROUPS:
@@ -36,19 +36,15 @@ def gathered(flags: argparse.Namespace) -> dict[str, Any]:
             "or one with --by COLUMN; --where COLUMN=A,B and --least pick the groups."
         )
     groups.announce_unfitted(fits := groups.fit_groups(samples, flags), flags.least)
-    return {
-        label: fit for label, fit in (found | dict(fits)).items() if not isinstance(fit, Angles)
-    }
+    return {label: fit for label, fit in {**found, **fits}.items() if not isinstance(fit, Angles)}
 
 
 def run(flags: argparse.Namespace) -> None:
     outputs.check_names(flags)
     with outputs.drafts([flags.plot, flags.table], [*flags.files, flags.join]) as drafts:
         comparison = compare(gathered(flags))
-        report, table = (
-            comparison.report(flags.level),
-            comparison.table(flags.level) if flags.table else {},
-        )
+        report = comparison.report(flags.level)
+        table = comparison.table(flags.level) if flags.table else {}
         for start, end in map(groups.arc_ends, flags.arc):
             for (first, second), pair in comparison.pairs.items():
                 found = pair.probability(start, end, flags.level)
@@ -58,7 +54,7 @@ def run(flags: argparse.Namespace) -> None:
                 for name, value in columns_of(f"{start} to {end}", found).items():
                     table.setdefault(name, []).append(value)
         if flags.plot:
-            options = {name: getattr(flags, name) for name in ("level", "centre", "title")}
+            options = picked(flags, "level centre title")
             outputs.write_figure(drafts[flags.plot], lambda: comparison.plot(**options))
         if flags.table:
             outputs.write_table(drafts[flags.table], {None: table})

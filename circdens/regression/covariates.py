@@ -1,5 +1,6 @@
 """Each kind of covariate: how its values are read, and the columns that stand for them."""
 
+import re
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
@@ -9,7 +10,7 @@ import numpy as np
 from circdens.arrays import TAU, Array, Integers, wrap
 from circdens.data.angles import Angles
 from circdens.data.columns import as_column
-from circdens.data.groups import label_numbers, tidy_label
+from circdens.data.groups import blanks_as_nan, label_numbers, tidy_label
 from circdens.data.parsing import parse
 from circdens.data.times import on_cycle, read_stamps
 from circdens.data.units import Axis
@@ -96,10 +97,8 @@ class Continuous(Covariate):
         places = ranks / max(ranks[-1], 1e-9) + (knots - knots[0]) / np.ptp(knots)
         orders = np.arange(1, min(_CURVES + 1, len(np.unique(values))))
         curves = np.cos(np.pi / 2 * places[:, None] * orders) * orders**-1.5
-        seen = curves[
-            knots.searchsorted(values[:: len(values) // 5000 + 1]).clip(max=len(knots) - 1)
-        ]
-        line = values[:: len(values) // 5000 + 1] - values.mean()
+        some = values[:: len(values) // 5000 + 1]
+        seen, line = curves[knots.searchsorted(some).clip(max=len(knots) - 1)], some - values.mean()
         slopes = line @ seen / max(line @ line, 1e-300)
         curves = curves - seen.mean(axis=0) - np.outer(knots - values.mean(), slopes)
         size = np.sqrt((seen - np.outer(line, slopes)).var(axis=0).sum())
@@ -143,7 +142,7 @@ class Cyclic(Covariate):
             places = values.in_all_rows(values.values)
         else:
             try:
-                places = parse(as_column(values), self.axis.unit)
+                places = parse(values, self.axis.unit)
             except BadValueError:
                 cycle: Any = {"clock": "day"}.get(self.axis.unit.style, self.axis.unit.style)
                 if cycle not in ("day", "week", "year"):
@@ -178,7 +177,7 @@ KINDS: dict[str, type[Covariate]] = {kind.kind: kind for kind in (Factor, Contin
 
 def _numbers(name: str, column: Array) -> Array:
     try:
-        numbers = parse(column, None)
+        numbers = parse(column)
     except BadValueError as error:
         raise InputError(f"In {name}, {error}") from None
     if np.isinf(numbers).any():
@@ -198,17 +197,13 @@ def raw_values(name: str, given: Any) -> tuple[Array, list[str] | Axis | None]:
             f"{name} must be one column of numbers or labels. For timestamps, give "
             'Angles.from_times(stamps, "year"), or another cycle.'
         )
-    is_typed_factor = any(
-        word in str(getattr(given, "dtype", "")).lower() for word in ("categor", "enum")
-    )
-    is_labels = column.dtype.kind in "bUS" or (
-        column.dtype.kind == "O"
-        and any(isinstance(v, bool | str) and tidy_label(v) for v in column.tolist())
-    )
-    if not (is_labels or is_typed_factor):
+    is_typed_factor = re.search("(?i)categor|enum", str(getattr(given, "dtype", "")))
+    objects = column.tolist() if column.dtype.kind == "O" else []
+    has_words = any(isinstance(value, bool | str) and tidy_label(value) for value in objects)
+    if not (is_typed_factor or has_words or column.dtype.kind in "bUS"):
         return _numbers(name, column), None
     numbers, labels = label_numbers(column)
-    return np.where(np.array(labels) == "", np.nan, np.arange(len(labels)))[numbers], labels
+    return blanks_as_nan(numbers, labels), labels
 
 
 def covariate_of(

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from circdens.arrays import Array, Integers, centred
+from circdens.data import labels
 from circdens.data.units import Axis
 from circdens.errors import InputError
 
@@ -57,9 +58,8 @@ class Estimate:
 
     def extended(self, kind: Callable[..., "T"], *fields: Any) -> "T":
         """The same, as a kind that has more fields."""
-        return kind(self.value, self.lower, self.upper, *fields).with_draws(
-            vars(self).get("_draws")
-        )
+        found = kind(self.value, self.lower, self.upper, *fields)
+        return found.with_draws(vars(self).get("_draws"))
 
 
 T = TypeVar("T", bound=Estimate)
@@ -108,10 +108,8 @@ def interval(value: Array | float, draws: Array, level: float) -> tuple[Array, A
     # Sorting contiguous rows is several times quicker than np.quantile's selection.
     ordered = np.sort(np.ascontiguousarray(np.moveaxis(draws, 0, -1)))
     places = np.array([1 - level, 1 + level]) / 2 * (len(draws) - 1)
-    below, above = (
-        ordered[..., np.floor(places).astype(int)],
-        ordered[..., np.ceil(places).astype(int)],
-    )
+    below = ordered[..., np.floor(places).astype(int)]
+    above = ordered[..., np.ceil(places).astype(int)]
     limits = below + places % 1 * (above - below)
     return np.minimum(limits[..., 0], value), np.maximum(limits[..., 1], value)
 
@@ -119,6 +117,12 @@ def interval(value: Array | float, draws: Array, level: float) -> tuple[Array, A
 def estimate(value: float, draws: Array, level: float) -> Estimate:
     lower, upper = interval(value, draws, level)
     return Estimate(float(value), float(lower), float(upper)).with_draws(draws)
+
+
+def as_sectors(axis: Axis, masses: list[Estimate]) -> list[Sector]:
+    """The masses of all the equal sectors, with their names and middles."""
+    names, middles = labels.sectors(axis, len(masses)), axis.sector_middles(len(masses)).tolist()
+    return [mass.extended(Sector, *own) for mass, *own in zip(masses, names, middles, strict=True)]
 
 
 def location(axis: Axis, radians: float, draws: Array, level: float) -> Estimate:

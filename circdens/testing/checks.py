@@ -33,10 +33,8 @@ def _member_heights(basis: Basis, degree: int) -> Array:
     with calling(method), np.errstate(divide="ignore", invalid="ignore"):
         if basis.has_kernel:
             offsets = np.linspace(-math.pi, math.pi, len(GRID) + 1)
-            logs, shape = (
-                np.asarray(basis.log_kernel(offsets.copy(), degree))[None],
-                (1, len(offsets)),
-            )
+            logs = np.asarray(basis.log_kernel(offsets.copy(), degree))[None]
+            shape = (1, len(offsets))
         else:
             logs, shape = np.asarray(basis.log_members(GRID.copy(), degree)), (size, len(GRID))
     require(
@@ -63,10 +61,7 @@ def check_basis(basis: Basis | str, degrees: Sequence[int] = (1, 2, 5, 20, 60)) 
     """Its members are densities that sharpen with the degree, and a fit with them finds a peak."""
     basis = resolve(Basis, basis)
     heights = [_member_heights(basis, degree).mean() for degree in degrees]
-    require(
-        heights[-1] > 1.05 * heights[0],
-        "The members must sharpen as the degree rises.",
-    )
+    require(heights[-1] > 1.05 * heights[0], "The members must sharpen as the degree rises.")
     if basis.has_kernel:
         heights.append(_member_heights(basis, 50_000).mean())
         require(
