@@ -163,6 +163,35 @@ def test_many_pairs_get_a_second_stage_that_finds_what_the_mixture_misses(tmp_pa
     np.testing.assert_array_equal(cd.load(tmp_path / "fit.npz").band(at), fit.band(at))
 
 
+@pytest.mark.parametrize("spread", [0.1, 10])
+def test_fine_detail_in_one_angle_is_followed(spread, tmp_path):
+    """A sector of the second angle is twice as full. The thin ridge is sheared, which hides it."""
+    rng, size, sector = np.random.default_rng(0), 40_000, (3.0, 3.1)
+    second = np.append(rng.uniform(0, 2 * np.pi, size), rng.uniform(*sector, size // 63))
+    pairs = rng.permutation(np.column_stack([rng.normal(second, spread), second]) % (2 * np.pi))
+    fit = cd.fit(pairs, estimator=Bayes(ess=50, r_hat=1.1, chains=2), rng=0)
+    assert ("diagonal" in fit.result.method) == (spread < 1)
+    assert not fit.result.warnings
+
+    def share(angles):
+        return np.mean((sector[0] < angles) & (angles < sector[1]))
+
+    found, error = fit.marginal(1).probability(*sector), np.sqrt(share(second) / size)
+    assert found.value == pytest.approx(share(second), abs=LIMIT * error)
+    assert 0.6 < (found.upper - found.lower) / (4 * error) < 1.6
+    assert share(fit.sample(size, rng=0)[:, 1]) == pytest.approx(found.value, abs=LIMIT * error)
+    side = np.linspace(0, 2 * np.pi, 720, endpoint=False)
+    grid = fit.density.on_grid(side, side)[0] * side[1]
+    for axis in (0, 1):
+        np.testing.assert_allclose(grid.sum(1 - axis), fit.marginal(axis).pdf(side), rtol=0.01)
+    given = fit.conditional(0, 3.0).pdf([2.95, 3.05])
+    assert given[1] / given[0] == pytest.approx(2, rel=0.25)
+    fit.save(tmp_path / "fit.npz")
+    np.testing.assert_array_equal(
+        cd.load(tmp_path / "fit.npz").band(pairs[:9]), fit.band(pairs[:9])
+    )
+
+
 @pytest.mark.parametrize(("slope", "step"), [(1, 1e-9), (-1, 1)])
 def test_a_ridge_two_degrees_wide_is_followed(slope, step, tmp_path):
     rng = np.random.default_rng(0)

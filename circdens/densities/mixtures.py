@@ -118,7 +118,8 @@ class Mixtures(Atoms, CircleDensities):
         table = Table(np.empty((0, 0, 0, 0)), row)
         return Task(_sum_atoms, (rows, row, table, DENSITY, rows, np.empty(0, np.int64), rows))
 
-    def _sum(self, kind: int, angles: Array) -> Array:
+    def summed(self, kind: int, angles: Array) -> Array:
+        """The atoms' DENSITY or CUMULATIVE curves, without the uniform part."""
         out, angles = np.zeros((len(self), len(angles))), np.array(angles, dtype=np.float64)
         work = len(self.atoms) * len(angles)
         step = max(1, len(self) * _LOOK_UPS_PER_TASK // max(work, 1))
@@ -131,12 +132,12 @@ class Mixtures(Atoms, CircleDensities):
         return out
 
     def pdf(self, angles: AnyArray) -> AnyArray:
-        values = self._sum(DENSITY, to_numpy(angles))
+        values = self.summed(DENSITY, to_numpy(angles))
         values += self.uniform_mass[:, None] / TAU
         return like(values, angles)
 
     def cdf(self, angles: Array) -> Array:
-        from_zero = self._sum(CUMULATIVE, np.append(0.0, angles))
+        from_zero = self.summed(CUMULATIVE, np.append(0.0, angles))
         uniform = self.uniform_mass[:, None] * angles / TAU
         return np.asarray(from_zero[:, 1:] - from_zero[:, :1] + uniform)
 

@@ -20,7 +20,7 @@ from circdens.densities.base import TorusDensities
 from circdens.densities.mixtures import CENTRE, MASS, MEAN_WEIGHT, ROW, Atoms, Mixtures
 
 _ATOMS_IN_MEAN = 10_000
-_POINTS_PER_TASK = 1024
+_POINTS_PER_TASK, _LOOK_UPS_AT_ONCE = 1024, 300_000
 
 
 @portable
@@ -71,19 +71,36 @@ class TorusMixtures(Atoms, TorusDensities):
         other.atoms[:, MASS] = other.atoms[:, MEAN_WEIGHT] = masses
         return other
 
-    def _joined(self, left: Array, right: Array, uniform: Array | float) -> Array:
+    def _joined(self, kind: int, first: Array, second: Array, uniform: Array | float) -> Array:
         """The axes are kept apart, and meet only in a matrix product."""
-        left, runs = left * self.atoms[:, [MASS]], map(slice, self.starts[:-1], self.starts[1:])
-        grids = np.array([left[run].T @ right[run] for run in runs])
-        return np.asarray(grids + self.uniform_mass[:, None, None] * uniform / TAU**2)
+        is_binned = kind == CUMULATIVE
+        out = np.empty((len(self), len(first) - is_binned, len(second) - is_binned))
+
+        def fill(rows: Integers) -> None:
+            part = self.take(rows)
+            left, right = (
+                part._kernels(i).summed(kind, at) for i, at in enumerate([first, second])
+            )
+            if is_binned:
+                left, right = np.diff(left).clip(0), np.diff(right).clip(0)
+            left *= part.atoms[:, [MASS]]
+            runs = map(slice, part.starts[:-1], part.starts[1:])
+            for row, run, rest in zip(rows, runs, part.uniform_mass / TAU**2, strict=True):
+                np.matmul(left[run].T, right[run], out=out[row])
+                out[row] += rest * uniform
+
+        parts = min(
+            len(self.atoms) * (len(first) + len(second)) // _LOOK_UPS_AT_ONCE + 1, len(self)
+        )
+        self.backend.host.map(fill, np.array_split(np.arange(len(self)), parts))
+        return out
 
     def on_grid(self, first: Array, second: Array) -> Array:
-        return self._joined(self._kernels(0).pdf(first), self._kernels(1).pdf(second), 1)
+        return self._joined(DENSITY, first, second, 1)
 
     def in_cells(self, first: Array, second: Array) -> Array:
         """The masses between these edges on each axis."""
-        left, right = np.diff(self._kernels(0).cdf(first)), np.diff(self._kernels(1).cdf(second))
-        return self._joined(left.clip(0), right.clip(0), np.outer(np.diff(first), np.diff(second)))
+        return self._joined(CUMULATIVE, first, second, np.outer(np.diff(first), np.diff(second)))
 
     def mean(self) -> Self:
         """One mixture of atoms from all the draws, thinned evenly if they are many."""

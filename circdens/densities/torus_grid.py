@@ -19,6 +19,14 @@ def _between(nodes: Array, angles: Array) -> list[tuple[Integers, Array]]:
     return [((below.astype(int) + i) % len(nodes), s) for i, s in enumerate([1 - part, part])]
 
 
+def _interpolation(nodes: Array, angles: Array) -> Array:
+    """The matrix that takes values at the nodes to values at the angles (rows)."""
+    matrix = np.zeros((len(angles), len(nodes)))
+    for node, share in _between(nodes, angles):
+        matrix[np.arange(len(angles)), node] += share
+    return matrix
+
+
 @attrs.frozen(eq=False)
 class TorusGrid(TorusDensities):
     """Straight lines along each axis, between nodes that go once round it."""
@@ -48,8 +56,11 @@ class TorusGrid(TorusDensities):
         return like(sum(corners), angles)
 
     def on_grid(self, first: Array, second: Array) -> Array:
-        rows = sum(self.values[:, i] * share[:, None] for i, share in _between(self.first, first))
-        return np.asarray(sum(np.take(rows, j, 2) * s for j, s in _between(self.second, second)))
+        rows, columns = (
+            _interpolation(*both).astype(self.values.dtype)
+            for both in [(self.first, first), (self.second, second)]
+        )
+        return np.asarray(rows @ self.values @ columns.T)
 
     def marginal(self, axis: int) -> Piecewise:
         own, other = (self.first, self.second)[:: 1 - 2 * axis]

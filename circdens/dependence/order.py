@@ -33,16 +33,16 @@ def _in_long_runs(is_onward: Array, is_moving: Array) -> Array:
     return np.asarray(marks.cumsum(dtype=np.int8)[:-1] > 0)
 
 
-def _mostly_rise(up: int, down: int) -> bool:
+def _mostly_rise(steps: Array) -> bool:
+    up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     return bool(up - down > _CLEAR * np.sqrt((up + down + 1) / 3))
 
 
 def sorted_steps(values: Array) -> Array:
     """Whether each step from a row to the next lies within a sorted group."""
     steps = rises(values)
-    up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     # Groups too short to stand out one by one still tip the balance of rises and falls.
-    is_sorted = steps >= 0 if _mostly_rise(up, down) else _in_long_runs(steps >= 0, steps > 0)
+    is_sorted = steps >= 0 if _mostly_rise(steps) else _in_long_runs(steps >= 0, steps > 0)
     is_free = ~(is_sorted | np.roll(is_sorted, 1) | np.roll(is_sorted, -1))
     return np.asarray(is_sorted | _in_long_runs(is_free & (steps <= 0), steps < 0))
 
@@ -50,8 +50,7 @@ def sorted_steps(values: Array) -> Array:
 def passes(seconds: Array) -> Integers | None:
     """Number the passes through time, if the file makes several, as with one for each camera."""
     steps = rises(seconds)
-    up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return numbered(steps < 0) if down and _mostly_rise(up, down) else None
+    return numbered(steps < 0) if _mostly_rise(steps) else None
 
 
 def is_one_sweep(radians: Array) -> bool:

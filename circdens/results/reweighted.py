@@ -9,9 +9,11 @@ import numpy as np
 
 from circdens.arrays import TAU, AnyArray, Array, Integers, like, to_numpy
 from circdens.densities import Piecewise, TorusDensities, TorusGrid
+from circdens.densities.piecewise import quadrature_weights
 from circdens.results.profile import Shape, in_parts, some
 
-_MEAN_NODES, _MARGIN_NODES, _CONDITIONAL_NODES = 384, 160, 1024
+_MEAN_NODES, _CONDITIONAL_NODES = 384, 1024
+_COARSE_NODES, _ACROSS_NODES = 96, 96
 _IN_MEAN, _AT_ONCE = 400, 50
 
 
@@ -44,7 +46,22 @@ class Reweighted(TorusDensities):
             yield TorusGrid.scaled(first, second, part.on_grid(first, second))
 
     def marginal(self, axis: int) -> Piecewise:
-        return Piecewise.concatenate([part.marginal(axis) for part in self._tables(_MARGIN_NODES)])
+        """The base's, which may have fine detail, times the factors' mean over the other angle."""
+        coarse, across = (
+            self._shapes[axis].nodes(_COARSE_NODES),
+            self._shapes[1 - axis].nodes(_ACROSS_NODES),
+        )
+        sides, means = (coarse, across)[:: 1 - 2 * axis], []
+        for part in in_parts(self, _AT_ONCE):
+            masses = part.base.on_grid(*sides) + 1e-30
+            both = np.stack([masses * part.factors.on_grid(*sides), masses])
+            weighted, plain = np.moveaxis(both, 3 - axis, 3) @ quadrature_weights(across)
+            means.append(weighted / plain)
+        own = self.base.marginal(axis)
+        knots = own.knots if isinstance(own, Piecewise) else self._shapes[axis].nodes(_MEAN_NODES)
+        return Piecewise(
+            knots, own.pdf(knots) * Piecewise(coarse, np.concatenate(means)).pdf(knots)
+        )
 
     def conditional(self, axis: int, angle: float) -> Piecewise:
         guide = some(self.base, _AT_ONCE).conditional(axis, angle).mean()

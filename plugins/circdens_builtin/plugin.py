@@ -3,6 +3,7 @@
 import circdens as cd
 import circdens_builtin as builtin
 from circdens_builtin.copula.densities import Copulas
+from circdens_builtin.refinement.margins import Raked
 from circdens_builtin.refinement.shear import Sheared
 
 
@@ -54,7 +55,7 @@ def circdens_regressors() -> dict[str, type[cd.Regressor]]:
 
 @cd.hookimpl
 def circdens_densities() -> dict[str, type[cd.Densities]]:
-    return {Copulas.kind: Copulas, Sheared.kind: Sheared}
+    return {kind.kind: kind for kind in (Copulas, Raked, Sheared)}
 
 
 @cd.hookimpl

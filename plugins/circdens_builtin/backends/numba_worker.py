@@ -62,7 +62,7 @@ def _skip_idle_work() -> None:
     for unneeded in (InlineClosureLikes, NopythonRewrites):  # for closures and array expressions
         unneeded.run_pass = lambda stage, state: False
     types.Record.__repr__ = cache(types.Record.__repr__)  # Every pass describes its arguments.
-    TargetConfig.__eq__ = lambda flags, other: flags._values == other._values
+    TargetConfig.__eq__ = lambda a, b: a._values == b._values  # type: ignore[method-assign]
 
 
 if __name__ == "__main__":

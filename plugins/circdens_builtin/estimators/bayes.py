@@ -16,8 +16,8 @@ from circdens_builtin.estimators.evidence import Evidence
 from circdens_builtin.estimators.runs import Run, RunLength, drive
 from circdens_builtin.estimators.samplers import choose_sampler
 from circdens_builtin.priors.adaptive import Adaptive
+from circdens_builtin.refinement.pairs import Pairs
 from circdens_builtin.refinement.refine import Refined, Refinement, TorusRefinement, refinement_for
-from circdens_builtin.refinement.shear import best_slope, sheared, unsheared
 from circdens_builtin.validators import between
 
 MAX_ESS = 100_000
@@ -90,10 +90,11 @@ class Bayes(cd.Estimator):
         observations: cd.Observations,
         rng: np.random.Generator,
     ) -> "_Model":
-        refinement, slope = None, 0
+        refinement, pairs = None, None
         if isinstance(prior, Adaptive) and not self.sampler:
-            if len(observations.axes) > 1 and (slope := best_slope(observations)):
-                observations = sheared(observations, slope)
+            if len(observations.axes) > 1:
+                pairs = Pairs(observations)
+                observations = pairs.as_fitted
             may_pool = prior == Adaptive() and basis == DVP() and not self.run_length
             refinement = refinement_for(observations, rng, backend, may_pool)
         if refinement:
@@ -103,7 +104,7 @@ class Bayes(cd.Estimator):
         prior = prior.prepared(observations, partial(self._stage, backend, rng))
         sampler = choose_sampler(prior, basis, observations, self.sampler)
         observations = observations if sampler.handles_exposure else observations.evened()
-        return _Model(self, prior, basis, sampler, observations, backend, rng, refinement, slope)
+        return _Model(self, prior, basis, sampler, observations, backend, rng, refinement, pairs)
 
     def _direct(self, models: list["_Model"], progress: Progress) -> dict["_Model", cd.Result]:
         """Those that share a prior are offered to its sampler together."""
@@ -134,8 +135,7 @@ class _Model:
     backend: cd.Backend
     rng: np.random.Generator
     refinement: Refinement | TorusRefinement | None
-    slope: int
-    """By which the observations were sheared."""
+    pairs: Pairs | None
 
     def start(self) -> Run:
         settings, observations = self.settings, self.observations
@@ -149,8 +149,7 @@ class _Model:
         if fixed := self._fixed_length():
             return Run(chains, observations, fixed, 0, *goal)
         thin, patience = chains[0].pace
-        if self.refinement and self.refinement.most_pooled:
-            thin = round(thin * (1 - self.refinement.most_pooled))  # Pooled draws are independent.
+        thin = round(thin * self.refinement.first_stretch) if self.refinement else thin
         draws = max(math.ceil(4.5 * settings.ess / settings.chains), 200)
         burn = thin * max(draws // 8, 50)
         first = RunLength(burn + thin * draws, burn, thin)
@@ -193,7 +192,7 @@ class _Model:
             traces=traces,
         )
         result = self.named(result, how)
-        return unsheared(result, self.slope) if self.slope else result
+        return self.pairs.finished(result, self.rng) if self.pairs else result
 
 
 def _in_all(

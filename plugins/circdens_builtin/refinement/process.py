@@ -108,6 +108,13 @@ class Process(ABC):
                 local, plain = offered[0], freer
         return local, [plain, *self._search(local, plain)]
 
+    @property
+    def is_needed(self) -> bool:
+        """Whether the counts clearly show something that the mixture lacks."""
+        local, settings = self._settings
+        chances = softmax([setting.log_weight for setting in settings])
+        return bool(local.any() or chances[0] < _LEAST_WEIGHT)
+
     def _corrections(self, rng: np.random.Generator) -> Array:
         """What to add to each draw's log masses."""
         (local, settings), deviations = self._settings, self._deviations

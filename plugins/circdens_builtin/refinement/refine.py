@@ -20,7 +20,7 @@ from circdens_builtin.refinement.torus_process import Cells, TorusProcess, choos
 
 _ALL_SEEN, _MOST_SEEN = 500, 2900
 """The mixture sees a small sample whole, and a large one as if it were smaller."""
-_ALL_PAIRS_SEEN, _MOST_PAIRS_SEEN = 600, 2000
+_ALL_PAIRS_SEEN, _MOST_PAIRS_SEEN = 600, 1000
 _LOG_ODDS_OF_STEPS = -6.0
 _NEGLIGIBLE = 0.1
 _POOLED_SHARE, _POOLED_ESS = 0.5, 800
@@ -107,7 +107,12 @@ class Refinement:
         return Refined(*_mixed(kinds, edges, rng), tuple(parts), gain, steps.log_bayes_factor)
 
     @property
-    def most_pooled(self) -> float:
+    def first_stretch(self) -> float:
+        """The chains' first run, over the usual one. Pooled draws are independent."""
+        return 1 - self._most_pooled
+
+    @property
+    def _most_pooled(self) -> float:
         """The process takes over as the sample grows."""
         share = _POOLED_SHARE * self._power**2
         return share if self.may_pool and share > _NEGLIGIBLE else 0.0
@@ -119,17 +124,18 @@ class Refinement:
 
     def _pooled_share(self, of_mixture: float) -> float:
         """A mixture's bands miss what its kernels cannot show. Other draws make up for it."""
-        if not (self.most_pooled and self._log_gaussian and self._log_gaussian.log_bayes_factor):
+        if not (self._most_pooled and self._log_gaussian and self._log_gaussian.log_bayes_factor):
             return 0.0
         lead = self._log_gaussian.log_bayes_factor()[0] - of_mixture
-        return self.most_pooled * _ramp(expit((lead + _POOLED_SLACK) / 1.5))
+        return self._most_pooled * _ramp(expit((lead + _POOLED_SLACK) / 1.5))
 
 
 @attrs.frozen(eq=False)
 class TorusRefinement:
     observations: cd.Observations
     seed: int
-    most_pooled: ClassVar[float] = 0.0
+    first_stretch: ClassVar[float] = 2.0
+    """Refining costs more than the usual first stretch of the chains."""
 
     @cached_property
     def _power(self) -> float:
@@ -151,11 +157,15 @@ class TorusRefinement:
         return Refined(draws, draws.mean, ("a Gaussian process",), 0.0, -math.inf)
 
 
+def can_refine(observations: cd.Observations) -> bool:
+    """For coarse values it needs the cells that they stand for."""
+    return all(sites.binned or sites.resolution < _COARSEST_POINTS for sites in observations.axes)
+
+
 def refinement_for(
     observations: cd.Observations, rng: np.random.Generator, backend: cd.Backend, may_pool: bool
 ) -> Refinement | TorusRefinement | None:
-    """For coarse values it needs the cells that they stand for."""
-    if not all(sites.binned or sites.resolution < _COARSEST_POINTS for sites in observations.axes):
+    if not can_refine(observations):
         return None
     if len(observations.axes) == 1:
         return Refinement(observations, int(rng.integers(2**63)), backend, may_pool)
