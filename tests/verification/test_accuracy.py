@@ -53,7 +53,7 @@ def test_default_beats_every_peer(size, seeds):
     assert kl < best.kl
     assert l1 < best.l1
     assert ours.kl["M1"] <= uniform
-    assert 0.9 <= coverage <= 0.99
+    assert 0.94 <= coverage <= 0.97
 
 
 def missed(size, reason):

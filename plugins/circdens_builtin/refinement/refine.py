@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import ClassVar, NamedTuple, cast
 
 import attrs
@@ -10,11 +10,12 @@ import numpy as np
 from scipy.special import expit
 
 import circdens as cd
-from circdens.kit import FINE_CELLS, TAU, Array, Shape, compressed, joined_knots, some
+from circdens.kit import FINE_CELLS, TAU, compressed, some
 from circdens_builtin.general.laplace import Laplace
 from circdens_builtin.priors.log_gaussian import LogGaussian
 from circdens_builtin.refinement.cells import choose_cells
 from circdens_builtin.refinement.circle_process import CircleProcess
+from circdens_builtin.refinement.pooling import Kind, mixed, with_faint_detail
 from circdens_builtin.refinement.steps import Steps
 from circdens_builtin.refinement.torus_process import Cells, TorusProcess, choose_grid
 
@@ -26,7 +27,6 @@ _NEGLIGIBLE = 0.1
 _POOLED_SHARE, _POOLED_ESS = 0.5, 800
 _POOLED_SLACK = 6.0
 """Nats of evidence by which the log-Gaussian prior may lag, and keep half its share."""
-_KNOTS = 256
 _COARSEST_POINTS = TAU / 3600
 
 
@@ -82,7 +82,8 @@ class Refinement:
 
     def __call__(self, mixture: cd.Densities) -> Refined:
         rng, size = np.random.default_rng(self.seed), self.observations.size
-        cells = choose_cells(self._fine, some(mixture, 200).mean(), 128 if size < 4000 else 256)
+        guide = cast(cd.CircleDensities, some(mixture, 200).mean())
+        cells = choose_cells(self._fine, guide, 128 if size < 4000 else 256)
         steps, process, gain = Steps(cells), None, 0.0
         if self._power < 1:
             rest = cells.with_counts(cells.counts * (1 - self._power))
@@ -92,19 +93,20 @@ class Refinement:
         chance = expit(_LOG_ODDS_OF_STEPS + steps.log_bayes_factor - smooth)
         stepped = round(_ramp(chance) * len(mixture))
 
-        kinds: list[_Kind] = [(mixture, len(mixture), mixture.mean)]
+        kinds: list[Kind] = [(mixture, len(mixture), mixture.mean)]
         parts, edges = list[str](), np.zeros(0)
         if process and stepped < len(mixture):
             kinds = [(draws := process.draws(rng), len(mixture), draws.mean)]
             parts.append("a Gaussian process")
         if pooled := round(self._pooled_share(smooth) * (len(mixture) - stepped)):
             other = cast(cd.Result, self._log_gaussian)
-            kinds.append(((other.draws or other.density)(), pooled, other.density))
+            draws = with_faint_detail(cast(cd.Piecewise, other.draws and other.draws()), size, rng)
+            kinds.append((draws, pooled, other.density))
             parts.append("log-Gaussian draws")
         if stepped:
             kinds.append((draws := steps.draws(stepped, rng), stepped, draws.mean))
             parts, edges = [*parts, "steps"], draws.knots
-        return Refined(*_mixed(kinds, edges, rng), tuple(parts), gain, steps.log_bayes_factor)
+        return Refined(*mixed(kinds, guide, edges, rng), tuple(parts), gain, steps.log_bayes_factor)
 
     @property
     def first_stretch(self) -> float:
@@ -175,44 +177,3 @@ def refinement_for(
 
 def _ramp(chance: float) -> float:
     return float(np.clip((chance - _NEGLIGIBLE) / (1 - 2 * _NEGLIGIBLE), 0, 1))
-
-
-_Kind = tuple[cd.Densities, int, Callable[[], cd.Densities]]
-"""Draws, how many of them are wanted, and their mean."""
-
-
-def _mixed(
-    kinds: list[_Kind], edges: Array, rng: np.random.Generator
-) -> tuple[cd.Densities, Callable[[], cd.Densities]]:
-    """The first kind's draws, with the others in random places among them; and the estimate."""
-    (first, total, _), *others = kinds
-    if not others or others[-1][1] == total:
-        return kinds[-1][0], kinds[-1][2]
-    knots, order = joined_knots([_knots(first), edges]), rng.permutation(total)
-    *places, rest = np.split(order, np.cumsum([count for _, count, _ in others]))
-    values = np.empty((total, len(knots)), np.float32)
-    values[rest] = first.take(rest).pdf(knots)
-    for (draws, _, _), rows in zip(others, places, strict=True):
-        values[rows] = draws.take(np.arange(len(rows)) % len(draws)).pdf(knots)
-    shares = [len(rows) / total for rows in (rest, *places)]
-    return cd.Piecewise(knots, values), partial(
-        _average, [mean for *_, mean in kinds], shares, knots
-    )
-
-
-def _knots(draws: cd.Densities) -> Array:
-    return (
-        draws.knots
-        if isinstance(draws, cd.Piecewise)
-        else Shape(cast(cd.CircleDensities, some(draws, 200).mean())).nodes(_KNOTS)
-    )
-
-
-def _average(
-    means: list[Callable[[], cd.Densities]], shares: list[float], knots: Array
-) -> cd.Densities:
-    gaps = np.diff(knots, append=knots[0] + TAU)
-    finer = joined_knots([knots + gaps * part for part in np.arange(4) / 4])
-    return cd.Piecewise(
-        finer, np.array([shares]) @ np.vstack([mean().pdf(finer) for mean in means])
-    )
