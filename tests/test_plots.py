@@ -83,3 +83,10 @@ def test_wrong_axes_or_kind(turtles):
         turtles.plot(pyplot.subplots()[1], kind="rose")
     with pytest.raises(cd.InputError, match="kind"):
         turtles.plot(kind="pie")
+
+
+def test_the_legend_stays_in_a_plain_figure(turtles):
+    figure, ax = pyplot.subplots()
+    cd.plot({"one": turtles, "other": turtles}, ax)
+    figure.canvas.draw()
+    assert figure.bbox.contains(*ax.get_legend().get_window_extent().p0)
