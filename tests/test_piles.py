@@ -77,3 +77,10 @@ def test_a_few_real_calms_are_asked_about_too():
 def test_north_written_both_ways_is_not_asked_about(mean, step, concentration):
     values = np.round(bearings(0, 5000, mean, concentration) / step) * step
     assert cd.Angles(values, "compass").n == 5000
+
+
+def test_a_piled_negative_code_is_asked_about_but_small_signed_errors_are_not():
+    east = np.round(bearings(0, 200, 90, 20))
+    with pytest.raises(cd.InputError, match=r"missing=\[-1\]"):
+        cd.Angles(np.append(east, [-1] * 20), "compass")
+    assert cd.Angles(np.repeat([-1, 0, 1, 2, 3], [5, 20, 30, 20, 5]), "degrees").n == 80

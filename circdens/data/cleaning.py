@@ -61,10 +61,18 @@ def _check_range(values: Array, usable: Mask, unit: Unit, wrap: bool) -> None:
         raise BadValueError(value, row, problem)
     # Angles run from 0, or else both ways from it. One value that alone breaks that may be a code.
     below, above = usable & (values < 0), usable & (values > unit.period / 2 * 1.01)
-    for side in (below, above) if not wrap and below.any() and above.any() else ():
+    for side in () if wrap or not below.any() else (below, above):
         value, count = float(values[row := int(side.argmax())]), side.sum()
-        is_code = value in (-1, -9, -9.9, -99, -99.9, unit.period)
-        if is_code and not np.ptp(values[side]) and count < (below | above).sum() / 2:
+        if (
+            not count
+            or value not in (-1, -9, -9.9, -99, -99.9, unit.period)
+            or np.ptp(values[side])
+        ):
+            continue
+        is_piled = (
+            side is below and max(2, 2 * (values == value + 1).sum()) < count < usable.sum() / 2
+        )
+        if is_piled or count < (below | above).sum() / 2:
             problem = f"lies outside the range of all other values. {_advice(value)}"
             raise BadValueError(value, row, problem)
 

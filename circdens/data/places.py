@@ -26,7 +26,9 @@ def read_places(x: Any, axis: Axis) -> AnyArray:
 
 def check_comparable(*fits: Any) -> None:
     if not all(isinstance(getattr(fit, "axis", None), Axis) for fit in fits):
-        raise InputError("Only fits of one angle each can be compared. Call fit on the data first.")
+        raise InputError(
+            "Call fit on the data first. Only fits, of one angle each, can be compared."
+        )
     for first, second in combinations({fit.axis: None for fit in fits}, 2):
         if not first.same_circle(second):
             raise InputError(
