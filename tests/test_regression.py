@@ -193,5 +193,6 @@ def test_the_command(command, table):
     status, output, _ = command("regress", "rows.csv", *flags, *wanted.split())
     assert status == 0
     assert json.loads(output)["effects"]["x"]["probability"] > 0.99
+    assert len(json.loads(output)["curve"]["x"]) == len(cd.read("t.csv")["x"]) > 5
     assert cd.read("t.csv").names == ["x", "value", "lower", "upper"]
     assert len(cd.load("m.npz").subjects) == 20

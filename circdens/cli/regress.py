@@ -16,6 +16,7 @@ from circdens.errors import InputError
 from circdens.io.groups import holds_dates
 from circdens.io.numbers import as_numbers
 from circdens.regression import Regression, regress
+from circdens.results.estimate import Estimate
 from circdens.results.summary import Report
 
 
@@ -76,12 +77,21 @@ def _fitted(flags: argparse.Namespace) -> Regression:
     return regress(data, covariates=covariates, subjects=subjects, **options)
 
 
+def _add_curve(report: Report, curve: dict[str, list[Any]], name: str) -> None:
+    report.figures["curve"], against = curve, next(iter(curve))
+    for at, *found in zip(*curve.values(), strict=True):
+        place = f"{at:.3g}" if isinstance(at, float) else at
+        report.add_number(f"{name} at {against} = {place}", Estimate(*found), form=".3g")
+
+
 def run(flags: argparse.Namespace) -> None:
     outputs.check_names(flags)
     at = dict(_pair(text, "--at", "COVARIATE=VALUE") for text in flags.at)
     if flags.answer and flags.arc:
         raise InputError("Give one answer: --answer or --arc.")
     answer = groups.arc_answer(flags.arc, flags.level) if flags.arc else flags.answer
+    if answer and len(covariates := flags.covariate + flags.factor) == 1 and not flags.cyclic:
+        flags.against = flags.against or covariates[0]
     if answer and not flags.against:
         raise InputError("An answer is followed across a covariate. Name it with --against.")
     with outputs.drafts([flags.plot, flags.table, flags.save], [flags.file, flags.join]) as drafts:
@@ -96,8 +106,10 @@ def run(flags: argparse.Namespace) -> None:
             options = where | picked(flags, "centre title") | {"label": label}
             draw = partial(model.plot, flags.against, answer, **options)
             outputs.write_figure(drafts[flags.plot], draw)
+        wants_curve = answer and (flags.table or not flags.plot)
+        if curve := wants_curve and model.curve(answer, flags.against, **where):
+            _add_curve(reports[None], curve, flags.answer or f"Share in {flags.arc}")
         if flags.table:
-            curve = answer and model.curve(answer, flags.against, **where)
             outputs.write_table(drafts[flags.table], {None: curve or model.table(flags.level)})
         if flags.save:
             model.save(drafts[flags.save])
