@@ -33,11 +33,11 @@ class Plan(NamedTuple):
     warming: float = 1.0  # the factor by which a lone replica's power rises in a sweep
 
 
-def plan_for_shared_degree(size: float) -> Plan:
+def plan_for_shared_degree(size: float, *, learns_concentration: bool) -> Plan:
     if size <= _SMALL_SAMPLE:
         # The degree is what mixes slowest here.
-        moves = [SHIFT, SPLIT, DEGREE] * 3 + [RESHAPE, TRADE, BIRTH, RENEW]
-        return Plan(moves, cd.Pace(thin=3, patience=150))
+        moves = [SHIFT, BIRTH, DEGREE] * 3 + [SPLIT, TRADE, DEGREE, SPLIT]
+        return Plan(moves + [RENEW] * learns_concentration, cd.Pace(thin=3, patience=150))
     pace = cd.Pace(thin=2, patience=100 if size < _LARGE_SAMPLE else 40)
     moves = [move for move in _ROUND if move != SHARPEN] + [FLY] * (size >= _LARGE_SAMPLE)
     return Plan([*moves, DEGREE, RENEW], pace, powers_for(size))
