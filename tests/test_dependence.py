@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import circdens as cd
-from tests.support.audit import quick_fits, score
+from tests.support.audit import QUICK, quick_fits, score
 from tests.support.series import (
     INDEPENDENT,
     MEAN,
@@ -170,7 +170,7 @@ def test_a_contrast_within_blocks_survives_on_the_torus(tmp_path):
     daily = rng.normal(3, 0.6, 80).repeat(8)
     directions = daily + 0.4 * np.cos(hours * TAU / 24) + rng.normal(0, 0.2, len(hours))
     pairs, units = np.column_stack([directions, hours]), ("radians", "hours")
-    fit = cd.fit(pairs, units, blocks=np.arange(640) // 8, ess=50, rng=0)
+    fit = cd.fit(pairs, units, blocks=np.arange(640) // 8, estimator=QUICK, rng=0)
     night, noon = (fit.conditional(1, hour).mean_direction().value for hour in (0, 12))
     assert night - noon > 0.55
     assert width(fit.marginal(0).mean_direction()) > 3 * 0.6 / 80**0.5

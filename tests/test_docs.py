@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from circdens.framework.registry import registry
 
 ROOT = Path(__file__).parents[1]
+RELEASE = "9d3de8f"
 EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [
     p
@@ -22,8 +24,24 @@ PAGES = [
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter")
 @pytest.mark.thorough
 def test_examples(page, command, monkeypatch):
+    run_page(page, ROOT, command, monkeypatch)
+
+
+@pytest.mark.filterwarnings("ignore:Estimated shape parameter")
+@pytest.mark.slow
+def test_examples_of_the_last_release(command, monkeypatch, tmp_path):
+    (old := tmp_path / "release").mkdir()
+    archive = subprocess.check_output(["git", "archive", RELEASE, "README.md", "docs"], cwd=ROOT)
+    subprocess.run(["tar", "x"], input=archive, cwd=old, check=True)
+    pages = [page for page in old.glob("**/*.md") if EXAMPLE.search(page.read_text("utf-8"))]
+    assert len(pages) > 10
+    for page in pages:
+        run_page(page, old, command, monkeypatch)
+
+
+def run_page(page, root, command, monkeypatch):
     monkeypatch.setattr(registry(), "entries", dict(registry().entries))
-    runpy.run_path(str(ROOT / "docs" / "examples.py"), run_name="__main__")
+    runpy.run_path(str(root / "docs" / "examples.py"), run_name="__main__")
     names = {"__name__": "__main__"}
     for language, code in EXAMPLE.findall(page.read_text("utf-8")):
         if language == "python":

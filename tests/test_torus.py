@@ -218,7 +218,7 @@ def test_a_ridge_two_degrees_wide_is_followed(slope, step, tmp_path):
 def test_intervals_do_not_jump_where_the_second_stage_begins(axes, most_seen):
     values, widths = np.random.default_rng(0).vonmises(1, 2, (most_seen + 1, axes)), []
     for size in (most_seen, most_seen + 1):
-        fit = cd.fit(values[:size].squeeze(), ess=100, rng=0)
+        fit = cd.fit(values[:size].squeeze(), estimator=Bayes(ess=100, r_hat=1.05), rng=0)
         widths.append(fit.draws(values[:20].squeeze()).std(axis=(0, 1)).mean())
     assert widths[1] == pytest.approx(widths[0], rel=0.2)
 

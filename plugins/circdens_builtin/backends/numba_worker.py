@@ -61,8 +61,9 @@ def _pass_arguments_whole() -> None:
 def _skip_idle_work() -> None:
     for unneeded in (InlineClosureLikes, NopythonRewrites):  # for closures and array expressions
         unneeded.run_pass = lambda stage, state: False
-    types.Record.__repr__ = cache(types.Record.__repr__)  # Every pass describes its arguments.
-    TargetConfig.__eq__ = lambda a, b: a._values == b._values  # type: ignore[method-assign]
+    # Every pass describes its arguments, and every overload's look-up compares flags.
+    types.Record.__repr__ = cache(types.Record.__repr__)  # type: ignore[method-assign]
+    TargetConfig.__eq__ = lambda a, b: a._values == b._values
 
 
 if __name__ == "__main__":
