@@ -30,7 +30,7 @@ from circdens.kit import (
 
 _FEWEST, _MOST_JUDGED = 20, 400
 _BANDWIDTHS = np.geomspace(0.004, 2, 10, dtype=np.float32)
-_CLEAR_GAIN, _CLEAR_SCORE = 0.05, 1.5  # nats for each pair, and standard errors
+_CLEAR_GAIN, _CLEAR_SCORE = 0.03, 1.5  # nats for each pair, and standard errors
 _HARMLESS_BLUR, _BLUR_OF_ONE_STEP = 0.025, 0.06
 _GAP_NODES = 192
 _MOST_CELLS = 2**16
