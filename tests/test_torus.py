@@ -163,6 +163,17 @@ def test_many_pairs_get_a_second_stage_that_finds_what_the_mixture_misses(tmp_pa
     np.testing.assert_array_equal(cd.load(tmp_path / "fit.npz").band(at), fit.band(at))
 
 
+def test_draws_keep_their_mass_beside_an_empty_stretch():
+    rng = np.random.default_rng(0)
+    second = rng.uniform(1, 3.6, 20_000)
+    pairs = np.column_stack([rng.vonmises(second, 2), second])
+    fit = cd.fit(pairs, estimator=Bayes(ess=50, r_hat=1.2, chains=2), rng=0)
+    side = np.linspace(0, 2 * np.pi, 600, endpoint=False)
+    totals = fit.drawn.take(np.arange(20)).on_grid(side, side).sum(axis=(1, 2)) * side[1] ** 2
+    np.testing.assert_allclose(totals, 1, atol=0.01)
+    assert fit.marginal(1).probability(3.7, 0.9).upper < 0.002
+
+
 @pytest.mark.parametrize("spread", [0.1, 10])
 def test_fine_detail_in_one_angle_is_followed(spread, tmp_path):
     """A sector of the second angle is twice as full. The thin ridge is sheared, which hides it."""

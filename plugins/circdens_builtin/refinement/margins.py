@@ -123,9 +123,9 @@ def _missing(
         return None
     drawn = attrs.evolve(process, mixture=margin.take(np.zeros(count, int))).draws(rng)
     knots, values = drawn.knots, drawn.pdf(drawn.knots) + 1e-30
-    noise = np.log(values / values.mean(axis=0))
-    noise -= uniform_filter1d(noise, len(knots) // _BROAD_PARTS + 1, mode="wrap")
-    values = values.mean(axis=0) * np.exp(noise) / np.exp(noise).mean(axis=0)
+    masses = values * quadrature_weights(knots)
+    broad = uniform_filter1d(masses, len(knots) // _BROAD_PARTS + 1, mode="wrap").clip(1e-12)
+    values *= broad.mean(axis=0) / broad
     return knots, cd.Piecewise(knots, values).pdf(knots) / (margin.pdf(knots) + 1e-9 / TAU)
 
 

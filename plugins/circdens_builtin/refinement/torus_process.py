@@ -1,20 +1,21 @@
 """The second stage on the torus, on the busy cells of a grid. The rest count as one."""
 
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import attrs
 import numpy as np
-from scipy.special import logsumexp
 
 import circdens as cd
-from circdens.kit import Array, Integers, Reweighted, TorusGrid, wrap
+from circdens.kit import Array, Integers, Reweighted, TorusGrid, some, wrap
 from circdens_builtin.refinement.process import Kernel, Process, matern
 
 _MOST_CELLS = 800
 _SIDES = (128, 96, 72, 56, 44, 36, 32, 28)
 _FINE_CELLS = 4096
 _BUSY = 3  # observations in a cell and the eight round it
+_TYPICAL_DRAWS, _SHARPENINGS = 20, 3
 _LENGTHS = (0.6, 0.15, 0.0)
 
 
@@ -56,6 +57,16 @@ def choose_grid(observations: cd.Observations) -> Cells:
     return Cells(edges, counts, is_busy)
 
 
+def _quartered(edges: Array) -> tuple[Array, list[tuple[Integers, Array]]]:
+    """Finer edges. For each part, its own cell and the nearest other, with their shares in it."""
+    widths = np.diff(edges)
+    own, quarter = np.divmod(np.arange(4 * len(widths)), 4)
+    other = (own + np.where(quarter < 2, -1, 1)) % len(widths)
+    share = np.abs(quarter - 1.5) / 2 * widths[own] / (widths[own] + widths[other])
+    finer = np.append(edges[own] + widths[own] * quarter / 4, edges[-1])
+    return finer, [(own, 1 - share), (other, share)]
+
+
 @attrs.frozen(eq=False)
 class TorusProcess(Process):
     cells: Cells
@@ -88,13 +99,35 @@ class TorusProcess(Process):
             kernels.append(Kernel(correlation, 4 * len(correlation) ** 2 / correlation.sum()))
         return kernels
 
-    def draws(self, rng: np.random.Generator) -> Reweighted:
-        changes = self._corrections(rng)
-        changes -= logsumexp(self._log_masses + changes, axis=1, keepdims=True)
+    @cached_property
+    def _numbers(self) -> Integers:
+        """Each cell's place among the gathered ones."""
         busy = self.cells.is_busy
-        logs = changes[:, np.where(busy, busy.cumsum().reshape(busy.shape) - 1, -1)]
-        for axis in (1, 2):
-            # Straight lines between the cells' middles would blur each cell's mean by this much.
-            logs += (2 * logs - np.roll(logs, 1, axis) - np.roll(logs, -1, axis)) / 8
+        return np.where(busy, busy.cumsum().reshape(busy.shape) - 1, busy.sum())
+
+    def _blur(self) -> Array:
+        """From factors at the middles of cells, joined by straight lines, to their means."""
+        (first, across), (second, up) = map(_quartered, self.cells.edges)
+        masses = some(self.mixture, _TYPICAL_DRAWS).in_cells(first, second).sum(axis=0) + 1e-30
+        count = len(self._counts)
+        rows = self._numbers[np.ix_(across[0][0], up[0][0])] * count
+        parts = [
+            np.bincount(
+                (rows + self._numbers[np.ix_(i, j)]).ravel(),
+                (masses * np.outer(left, right)).ravel(),
+                count**2,
+            )
+            for (i, left), (j, right) in product(across, up)
+        ]
+        blur = np.sum(parts, axis=0).reshape(count, count) + 1e-40 * np.eye(count)
+        return np.asarray(blur / blur.sum(axis=1, keepdims=True))
+
+    def draws(self, rng: np.random.Generator) -> Reweighted:
+        factors = wanted = np.exp(self._corrections(rng))
+        blur = self._blur().T
+        for _ in range(_SHARPENINGS):
+            factors = factors * wanted / (factors @ blur)
+        factors /= np.vecdot(np.exp(self._log_masses), factors @ blur)[:, None]
         first, second = (wrap((edges[1:] + edges[:-1]) / 2) for edges in self.cells.edges)
-        return Reweighted(self.mixture, TorusGrid(first, second, np.exp(logs, dtype=np.float32)))
+        values = factors.astype(np.float32)[:, self._numbers]
+        return Reweighted(self.mixture, TorusGrid(first, second, np.ascontiguousarray(values)))
