@@ -11,6 +11,7 @@ from scipy.special import logsumexp, softmax
 import circdens as cd
 from asv_bench.tuning_targets import sample
 from circdens.compute.gaussian import posterior
+from circdens_builtin import AllocationFree, Bayes
 from circdens_builtin.refinement.steps import Steps
 
 TAU = 2 * np.pi
@@ -172,3 +173,22 @@ def test_a_grid_on_the_torus_samples_its_own_margins():
         assert stats.kstest(grid.marginal(axis).cdf(angles)[0], "uniform").pvalue > 0.001
     corner = np.array([[sides[0][2], sides[1][3]]])
     assert grid.pdf(corner)[0, 0] == pytest.approx(grid.values[0, 2, 3])
+
+
+def test_a_mixture_that_is_slow_on_lumpy_data_starts_again_with_less(monkeypatch):
+    """So low an R-hat cannot be met, so the first run gives up, and the second reaches its cap."""
+    seen, start = [], AllocationFree.start
+
+    def short_chain(sampler, prior, basis, observations, *rest):
+        seen.append(round(observations.size))
+        chain = start(sampler, prior, basis, observations, *rest)
+        chain.pace = chain.pace._replace(patience=2)
+        return chain
+
+    monkeypatch.setattr(AllocationFree, "start", short_chain)
+    smooth = np.random.default_rng(0).vonmises(0, 1, 100_000) % (2 * np.pi)
+    lumpy = smooth + 0.02 * np.sin(24 * smooth)
+    with pytest.warns(cd.ConvergenceWarning):
+        fit = cd.fit(lumpy, estimator=Bayes(ess=50, r_hat=1.0001, chains=2), rng=0)
+    assert seen == [2900, 2900, 800, 800]
+    assert not fit.result.warnings

@@ -173,6 +173,10 @@ class _Model:
         )
 
     def result(self, run: Run) -> cd.Result:
+        gave_up = run.diagnostics and not run.diagnostics.converged and not self.settings.run_length
+        if gave_up and run.refined and (quicker := run.refined.quicker):
+            again = attrs.evolve(self, refinement=quicker, observations=quicker.for_mixture)
+            return again.result(*drive(iter([again.start()]), 1, self.backend, silent))
         (sampled, traces), refined, how = run.draws, run.refined, ""
         draws = refined.draws if refined else sampled
         if refined and refined.parts:

@@ -103,7 +103,7 @@ class Run:
         r_hats, sizes = r_hat_and_ess(values)
         r_hat, ess, draws = float(r_hats.max()), float(sizes.min()), values.shape[1]
         converged = r_hat <= self.r_hat_limit and ess >= self.ess
-        if converged or self.sweeps >= self.max_sweeps:
+        if converged or self.sweeps >= self.max_sweeps or (self.refined and self.refined.quicker):
             self.diagnostics = cd.Diagnostics(
                 r_hat, ess, converged, len(values), draws, self.sweeps
             )

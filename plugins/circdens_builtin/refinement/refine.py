@@ -19,7 +19,7 @@ from circdens_builtin.refinement.pooling import Kind, mixed, with_faint_detail
 from circdens_builtin.refinement.steps import Steps
 from circdens_builtin.refinement.torus_process import Cells, TorusProcess, choose_grid
 
-_ALL_SEEN, _MOST_SEEN = 500, 2900
+_ALL_SEEN, _MOST_SEEN, _SEEN_IF_LUMPY = 500, 2900, 800
 """The mixture sees a small sample whole, and a large one as if it were smaller."""
 _ALL_PAIRS_SEEN, _MOST_PAIRS_SEEN = 600, 1000
 _LOG_ODDS_OF_STEPS = -6.0
@@ -38,6 +38,8 @@ class Refined(NamedTuple):
     log_gain: float
     """What the rest of the likelihood adds to the mixture's log Bayes factor."""
     steps_log_bayes_factor: float
+    quicker: "Refinement | None" = None
+    """If the detail is the process's in any case, one whose mixture sees less, and mixes sooner."""
 
     def log_bayes_factor(self, of_mixture: float) -> float:
         odds = _LOG_ODDS_OF_STEPS
@@ -64,11 +66,12 @@ class Refinement:
     backend: cd.Backend
     may_pool: bool
     """Whether log-Gaussian draws may join the mixture's, which they do only for the default."""
+    most_seen: int = _MOST_SEEN
 
     @cached_property
     def _power(self) -> float:
         size = self.observations.size
-        return min(math.sqrt(_ALL_SEEN / size), _MOST_SEEN / size, 1.0)
+        return min(math.sqrt(_ALL_SEEN / size), self.most_seen / size, 1.0)
 
     @cached_property
     def _fine(self) -> cd.Observations:
@@ -106,7 +109,10 @@ class Refinement:
         if stepped:
             kinds.append((draws := steps.draws(stepped, rng), stepped, draws.mean))
             parts, edges = [*parts, "steps"], draws.knots
-        return Refined(*mixed(kinds, guide, edges, rng), tuple(parts), gain, steps.log_bayes_factor)
+        is_lumpy = process and self._power * size > 2 * _SEEN_IF_LUMPY and process.is_needed
+        quicker = attrs.evolve(self, most_seen=_SEEN_IF_LUMPY) if is_lumpy else None
+        found = mixed(kinds, guide, edges, rng)
+        return Refined(*found, tuple(parts), gain, steps.log_bayes_factor, quicker)
 
     @property
     def first_stretch(self) -> float:
