@@ -24,7 +24,7 @@ _ALL_SEEN, _MOST_SEEN, _SEEN_IF_LUMPY = 500, 2900, 800
 _ALL_PAIRS_SEEN, _MOST_PAIRS_SEEN = 600, 1000
 _LOG_ODDS_OF_STEPS = -6.0
 _NEGLIGIBLE = 0.1
-_POOLED_SHARE, _POOLED_ESS = 0.5, 400
+_POOLED_SHARE, _POOLED_ESS = 0.5, 800
 _POOLED_SLACK = 6.0
 """Nats of evidence by which the log-Gaussian prior may lag, and keep half its share."""
 _COARSEST_POINTS = TAU / 3600

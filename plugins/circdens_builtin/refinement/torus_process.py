@@ -103,7 +103,7 @@ class TorusProcess(Process):
     def _numbers(self) -> Integers:
         """Each cell's place among the gathered ones."""
         busy = self.cells.is_busy
-        return np.where(busy, busy.cumsum().reshape(busy.shape) - 1, busy.sum())
+        return np.asarray(np.where(busy, busy.cumsum().reshape(busy.shape) - 1, busy.sum()))
 
     def _blur(self) -> Array:
         """From factors at the middles of cells, joined by straight lines, to their means."""
