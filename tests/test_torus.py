@@ -163,6 +163,18 @@ def test_many_pairs_get_a_second_stage_that_finds_what_the_mixture_misses(tmp_pa
     np.testing.assert_array_equal(cd.load(tmp_path / "fit.npz").band(at), fit.band(at))
 
 
+def test_a_small_samples_draws_vary_in_detail_but_keep_their_mass_and_mean():
+    pairs = np.random.default_rng(0).vonmises(1, 2, (60, 2))
+    side = np.linspace(0, 2 * np.pi, 128, endpoint=False)
+    default, plain = (cd.fit(pairs, sampler=s, rng=0) for s in (None, "allocation-free"))
+    totals = default.drawn.take(np.arange(50)).on_grid(side, side).sum(axis=(1, 2)) * side[1] ** 2
+    assert np.abs(totals - 1).mean() < 0.01
+    means = default.draws(pairs).mean(axis=(0, 1))
+    assert np.abs(np.log(means / default.pdf(pairs))).mean() < 0.03
+    wide, narrow = (np.log(fit.draws(pairs)).std(axis=(0, 1)).mean() for fit in (default, plain))
+    assert 1.05 < wide / narrow < 1.4
+
+
 def test_draws_keep_their_mass_beside_an_empty_stretch():
     rng = np.random.default_rng(0)
     second = rng.uniform(1, 3.6, 20_000)

@@ -1,10 +1,11 @@
-"""Held-out log density on the torus, beside a product von Mises kernel estimate."""
+"""On the torus: held-out log density beside a kernel estimate, and the coverage of bands."""
 
 import numpy as np
 import pytest
 from scipy.special import ive
 
 import circdens as cd
+from asv_bench import torus_targets
 from asv_bench.common import ridge
 from asv_bench.targets import sample
 from circdens_builtin import Adaptive, Bayes
@@ -43,3 +44,16 @@ def test_default_beats_the_kernel_estimate(draw):
         {prior: f"{np.mean(g):.3f}" for prior, g in gains.items()},
     )
     assert np.mean(gains["adaptive"]) > 0
+
+
+@pytest.mark.parametrize("size", [100, 500, 4000, 40_000])
+def test_bands_cover(size):
+    """The settings were chosen on the densities with numbers under 25."""
+    covered = []
+    for number in range(100, 130):
+        pairs, _ = torus_targets.sample(number, size, 0)
+        at, truth = torus_targets.sample(number, 300, 1)
+        lower, upper = cd.fit(pairs, estimator=Bayes(ess=150, r_hat=1.05), rng=0).band(at)
+        covered.append(np.mean((lower <= truth) & (truth <= upper)))
+    print(f"\nN = {size}: coverage {np.mean(covered):.3f}, least {min(covered):.2f}")
+    assert np.mean(covered) > 0.95 - 3 * np.std(covered) / np.sqrt(len(covered))

@@ -45,7 +45,7 @@ def test_ranks_are_uniform():
     for _ in range(240):
         truth = density_from_prior(rng)
         pairs = truth.sample(200, rng)[0]
-        estimator = Bayes(prior=PRIOR, ess=50, r_hat=1.2, chains=2)
+        estimator = Bayes(prior=PRIOR, sampler="allocation-free", ess=50, r_hat=1.2, chains=2)
         fit = cd.fit(pairs, resolution=0, estimator=estimator, rng=rng)
         drawn = statistics(some(fit.drawn, RANKED), pairs)
         ranks.append((drawn < statistics(truth, pairs)).sum(axis=0) * 8 // (RANKED + 1))

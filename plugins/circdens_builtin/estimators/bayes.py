@@ -187,9 +187,7 @@ class _Model:
         evidence = Evidence(*parts, self.settings.ess, run.sweeps * self.settings.chains)
         bridged = partial(evidence.log_bayes_factor, run.draws, int(self.rng.integers(2**63)))
         result = cd.Result(
-            density=refined.estimate
-            if refined and refined.parts
-            else partial(self.prior.estimate, draws),
+            density=refined.estimate if refined else partial(self.prior.estimate, draws),
             draws=ready(draws),
             log_bayes_factor=partial(_in_all, bridged, refined) if evidence.is_available else None,
             diagnostics=run.diagnostics,

@@ -8,7 +8,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from itertools import count
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -16,7 +17,7 @@ from scipy.special import softmax
 from circdens.compute.gaussian import Posterior, posterior
 from circdens.kit import TAU, Array
 
-_SIZE_RATIO, _LARGEST_SIZE = 2.2, 3.0
+SIZE_RATIO, _LARGEST_SIZE = 2.2, 3.0
 _PRIOR_OF_A_SIZE = math.log(0.5 / 12)
 _LEAST_WEIGHT, _SLIVER = 0.03, 0.25
 
@@ -46,6 +47,8 @@ def matern(spans: Array, length: float) -> Array:
 class Process(ABC):
     unseen: float
     """The share of the sample that the mixture has not seen."""
+    slack: ClassVar[float] = 0.0
+    """By how many nats a larger process may be less likely, and the search still go on."""
 
     @property
     def _trust(self) -> float:
@@ -82,28 +85,34 @@ class Process(ABC):
     def _covariance(self) -> Array:
         return np.asarray(self._deviations.T @ self._deviations / len(self._deviations))
 
-    def _fit(self, local: Array, kernel: int, size: float, near: Posterior | None) -> _Setting:
+    def _log_prior(self, step: int) -> float:
+        """Of a size, counted upwards from 1. At 0 there is no process."""
+        return _PRIOR_OF_A_SIZE + math.log(self._trust) if step else math.log(0.5)
+
+    def _fit(self, local: Array, kernel: int, step: int, near: Posterior | None) -> _Setting:
+        least = math.sqrt(self._kernels[kernel].patches * self._trust / self._counts.sum()) / 4
+        size = least * SIZE_RATIO ** (step - 1) if step else 0.0
         covariance = self._covariance + local + size**2 * self._kernels[kernel].correlation
         fit = posterior(self._counts, self._mean, covariance, near)
-        prior = _PRIOR_OF_A_SIZE + math.log(self._trust) if size else math.log(0.5)
-        return _Setting(kernel, size, fit, float(fit.log_evidence) + prior)
+        return _Setting(kernel, size, fit, float(fit.log_evidence) + self._log_prior(step))
 
     def _search(self, local: Array, plain: _Setting) -> Iterator[_Setting]:
-        """For each roughness, ever larger processes until the evidence falls."""
-        for number, kernel in enumerate(self._kernels):
-            size, last = math.sqrt(kernel.patches * self._trust / self._counts.sum()) / 4, plain
-            while size < _LARGEST_SIZE:
-                yield (setting := self._fit(local, number, size, last.fit))
-                if setting.fit.log_evidence < last.fit.log_evidence:
+        """For each roughness, ever larger processes until they grow less likely."""
+        for kernel in range(len(self._kernels)):
+            last = plain._replace(log_weight=float(plain.fit.log_evidence) + self._log_prior(1))
+            for step in count(1):
+                yield (setting := self._fit(local, kernel, step, last.fit))
+                if setting.log_weight < last.log_weight - self.slack:
                     break
-                size, last = size * _SIZE_RATIO, setting
+                if (last := setting).size * SIZE_RATIO >= _LARGEST_SIZE:
+                    break
 
     @cached_property
     def _settings(self) -> tuple[Array, list[_Setting]]:
         local = np.zeros_like(self._covariance)
-        plain = self._fit(local, 0, 0.0, None)
+        plain = self._fit(local, 0, 0, None)
         if offered := self._local():
-            freer = self._fit(offered[0], 0, 0.0, plain.fit)
+            freer = self._fit(offered[0], 0, 0, plain.fit)
             if freer.log_weight - offered[1] > plain.log_weight:
                 local, plain = offered[0], freer
         return local, [plain, *self._search(local, plain)]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import ClassVar, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import attrs
 import numpy as np
@@ -13,15 +13,17 @@ import circdens as cd
 from circdens.kit import FINE_CELLS, TAU, compressed, some
 from circdens_builtin.general.laplace import Laplace
 from circdens_builtin.priors.log_gaussian import LogGaussian
+from circdens_builtin.refinement import torus_process
 from circdens_builtin.refinement.cells import choose_cells
 from circdens_builtin.refinement.circle_process import CircleProcess
 from circdens_builtin.refinement.pooling import Kind, mixed, with_faint_detail
 from circdens_builtin.refinement.steps import Steps
-from circdens_builtin.refinement.torus_process import Cells, TorusProcess, choose_grid
+from circdens_builtin.refinement.torus_cells import Cells, choose_grid
 
 _ALL_SEEN, _MOST_SEEN, _SEEN_IF_LUMPY = 500, 2900, 800
 """The mixture sees a small sample whole, and a large one as if it were smaller."""
 _ALL_PAIRS_SEEN, _MOST_PAIRS_SEEN = 600, 1000
+_SHARE_OF_PAIRS_SEEN = 0.6
 _LOG_ODDS_OF_STEPS = -6.0
 _NEGLIGIBLE = 0.1
 _POOLED_SHARE, _POOLED_ESS = 0.5, 800
@@ -142,13 +144,19 @@ class Refinement:
 class TorusRefinement:
     observations: cd.Observations
     seed: int
-    first_stretch: ClassVar[float] = 2.0
-    """Refining costs more than the usual first stretch of the chains."""
+
+    @property
+    def first_stretch(self) -> float:
+        """The second stage costs more than the chains' usual first run."""
+        return 2.0 if self._power < 1 else 1.0
 
     @cached_property
     def _power(self) -> float:
-        size = self.observations.size
-        return min(math.sqrt(_ALL_PAIRS_SEEN / size), _MOST_PAIRS_SEEN / size)
+        if (size := self.observations.size) <= _ALL_PAIRS_SEEN:
+            return 1.0
+        return min(
+            _SHARE_OF_PAIRS_SEEN * math.sqrt(_ALL_PAIRS_SEEN / size), _MOST_PAIRS_SEEN / size
+        )
 
     @cached_property
     def for_mixture(self) -> cd.Observations:
@@ -160,8 +168,11 @@ class TorusRefinement:
         return choose_grid(self.observations)
 
     def __call__(self, mixture: cd.Densities) -> Refined:
-        process = TorusProcess(self._cells, 1 - self._power, cast(cd.TorusMixtures, mixture))
-        draws = process.draws(np.random.default_rng(self.seed))
+        mixture, rng = cast(cd.TorusMixtures, mixture), np.random.default_rng(self.seed)
+        if self._power == 1:
+            draws = torus_process.with_faint_detail(mixture, self.observations, rng)
+            return Refined(draws, mixture.mean, (), 0.0, -math.inf)
+        draws = torus_process.TorusProcess(self._cells, 1 - self._power, mixture).draws(rng)
         return Refined(draws, draws.mean, ("a Gaussian process",), 0.0, -math.inf)
 
 
@@ -177,8 +188,8 @@ def refinement_for(
         return None
     if len(observations.axes) == 1:
         return Refinement(observations, int(rng.integers(2**63)), backend, may_pool)
-    is_large = observations.size > _ALL_PAIRS_SEEN
-    return TorusRefinement(observations, int(rng.integers(2**63))) if is_large else None
+    is_wanted = may_pool or observations.size > _ALL_PAIRS_SEEN
+    return TorusRefinement(observations, int(rng.integers(2**63))) if is_wanted else None
 
 
 def _ramp(chance: float) -> float:
