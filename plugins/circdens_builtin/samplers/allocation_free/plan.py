@@ -33,14 +33,15 @@ class Plan(NamedTuple):
     warming: float = 1.0  # the factor by which a lone replica's power rises in a sweep
 
 
-def plan_for_shared_degree(size: float, *, learns_concentration: bool) -> Plan:
+def plan_for_shared_degree(size: float, *, learns_concentration: bool, snaps: bool) -> Plan:
     if size <= _SMALL_SAMPLE:
         # The degree is what mixes slowest here.
         moves = [SHIFT, BIRTH, DEGREE] * 3 + [SPLIT, TRADE, DEGREE, SPLIT]
         return Plan(moves + [RENEW] * learns_concentration, cd.Pace(thin=3, patience=150))
     pace = cd.Pace(thin=2, patience=100 if size < _LARGE_SAMPLE else 40)
-    moves = [move for move in _ROUND if move != SHARPEN] + [FLY] * (size >= _LARGE_SAMPLE)
-    return Plan([*moves, DEGREE, RENEW], pace, powers_for(size))
+    moves = [SHIFT, DEGREE, SPLIT, TRADE] * 5 + [BIRTH, RESHAPE] + [RENEW] * learns_concentration
+    # Atoms that snap to members have only their masses to fly with.
+    return Plan(moves + [FLY] * (size >= _LARGE_SAMPLE and not snaps), pace, powers_for(size))
 
 
 def plan_for_own_degrees(size: float, axes: int, tilted: bool, roughness: float) -> Plan:

@@ -59,7 +59,9 @@ class AllocationFree(cd.Sampler):
         scatter_atoms(mixture, observations, rng, roughness)
 
         moves, pace, powers, warming = (
-            plan_for_shared_degree(size, learns_concentration=process.spread > 0)
+            plan_for_shared_degree(
+                size, learns_concentration=process.spread > 0, snaps=bool(ladder.members.any())
+            )
             if state["prior"]["shares_degree"]
             else plan_for_own_degrees(size, family.axes, family.tilts, roughness)
         )

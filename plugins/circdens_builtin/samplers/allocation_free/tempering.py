@@ -14,7 +14,7 @@ from circdens.compute.random import accepts, new_stream
 from circdens.kit import Array, Integers
 from circdens_builtin.samplers.mixture.state import Mixture
 
-_FAINTEST_SAMPLE = 40
+_FAINTEST_SAMPLES, _FAINTEST_SHARE = (40, 250), 1 / 16
 _MAX_REPLICAS = 16
 
 
@@ -29,8 +29,8 @@ class Replicas(NamedTuple):
 
 def powers_for(sample_size: float) -> Array:
     """Powers of the likelihood, close enough together for neighbours to trade."""
-    span = math.log(sample_size / _FAINTEST_SAMPLE)
-    return np.exp(-np.linspace(0, span, min(1 + round(span / 0.6), _MAX_REPLICAS)))
+    span = math.log(sample_size / np.clip(_FAINTEST_SHARE * sample_size, *_FAINTEST_SAMPLES))
+    return np.exp(-np.linspace(0, span, min(1 + round(span / 0.5), _MAX_REPLICAS)))
 
 
 def replicate(chain: Mixture, powers: Array, rng: np.random.Generator) -> Replicas:
