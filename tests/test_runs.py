@@ -134,6 +134,17 @@ def test_pressing_on_the_top_degree_is_reported(prior):
     assert "top degree" in fit.summary()
 
 
+def test_a_run_that_is_far_too_slow_stops_before_its_cap(monkeypatch):
+    def sweeps(ess):
+        found = np.array([1.5]), np.array([ess])
+        monkeypatch.setattr("circdens_builtin.estimators.runs.r_hat_and_ess", lambda _: found)
+        with pytest.warns(cd.ConvergenceWarning):
+            fit = cd.fit([1, 2], estimator=Bayes(prior="dpm", chains=1, ess=20), rng=0)
+        return fit.diagnostics.sweeps
+
+    assert sweeps(1.0) <= sweeps(19.0) / 2
+
+
 def test_progress_is_shown_only_to_someone_watching(capsys, monkeypatch):
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
     cd.fit([1, 2.5], rng=0)

@@ -15,7 +15,7 @@ from circdens_builtin.refinement.refine import Refined
 from circdens_builtin.validators import between
 
 MAX_DRAWS = 1_000_000
-_WARM_UP_SHARE = 0.15
+_WARM_UP_SHARE, _FAIR_TRY = 0.15, 0.25
 
 
 @attrs.frozen
@@ -103,7 +103,10 @@ class Run:
         r_hats, sizes = r_hat_and_ess(values)
         r_hat, ess, draws = float(r_hats.max()), float(sizes.min()), values.shape[1]
         converged = r_hat <= self.r_hat_limit and ess >= self.ess
-        if converged or self.sweeps >= self.max_sweeps or (self.refined and self.refined.quicker):
+        # Or it has had a fair try, and at this rate the cap would leave it far short.
+        spent = self.sweeps / max(self.max_sweeps, 1)
+        gives_up = spent >= 1 or (spent > _FAIR_TRY and ess < _FAIR_TRY * spent * self.ess)
+        if converged or gives_up or (self.refined and self.refined.quicker):
             self.diagnostics = cd.Diagnostics(
                 r_hat, ess, converged, len(values), draws, self.sweeps
             )
