@@ -48,9 +48,9 @@ def test_default_beats_the_kernel_estimate(draw):
 
 @pytest.mark.parametrize("size", [100, 500, 4000, 40_000])
 def test_bands_cover(size):
-    """The settings were chosen on the densities with numbers under 25."""
+    """The settings were chosen on the densities with numbers under 130."""
     covered = []
-    for number in range(100, 130):
+    for number in range(200, 230):
         pairs, _ = torus_targets.sample(number, size, 0)
         at, truth = torus_targets.sample(number, 300, 1)
         lower, upper = cd.fit(pairs, estimator=Bayes(ess=150, r_hat=1.05), rng=0).band(at)

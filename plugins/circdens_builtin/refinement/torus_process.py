@@ -15,8 +15,12 @@ from circdens_builtin.refinement.torus_cells import Cells, edges_for, middles, q
 
 _TYPICAL_DRAWS, _SHARPENINGS = 20, 3
 _LENGTH, _LEAN = 0.3, 2.5
-_DETAIL_NODES, _FAINT_VARIANCE, _PRIOR_WORTH = 14, 10.0, 20
-"""The variance at each node is the second over the number of pairs, with so many more."""
+_DETAIL_NODES = 14
+
+
+def _faint_spread(size: float) -> float:
+    """Of the log density, for detail that so many pairs cannot rule out. It was set by coverage."""
+    return math.sqrt(1.2 * (size + 20) ** -0.75)
 
 
 @attrs.frozen(eq=False)
@@ -79,7 +83,11 @@ class TorusProcess(Process):
         return np.asarray(blur / blur.sum(axis=1, keepdims=True))
 
     def draws(self, rng: np.random.Generator) -> Reweighted:
-        factors = wanted = np.exp(self._corrections(rng))
+        changes, (kernel,) = self._corrections(rng), self._kernels
+        faint = rng.standard_normal(changes.shape) @ np.linalg.cholesky(kernel.correlation).T
+        # Where the process has seen little, it allows for much of this itself.
+        faint *= self.unseen * _faint_spread(self.cells.counts.sum())
+        factors = wanted = np.exp(changes + faint)
         blur = self._blur().T
         for _ in range(_SHARPENINGS):
             factors = factors * wanted / (factors @ blur)
@@ -92,14 +100,14 @@ class TorusProcess(Process):
 def with_faint_detail(
     mixture: cd.TorusMixtures, observations: cd.Observations, rng: np.random.Generator
 ) -> Reweighted:
-    """Where the mixture has seen every pair: random factors, too faint for them to rule out."""
+    """Where the mixture has seen every pair: random factors, for faint detail alone."""
     edges = [edges_for(observations.margin(axis), _DETAIL_NODES) for axis in (0, 1)]
     (first, across), (second, up) = map(quartered, edges)
     masses = some(mixture, _TYPICAL_DRAWS).in_cells(first, second).mean(axis=0)
     at_nodes = np.zeros([len(own) - 1 for own in edges])
     for (i, left), (j, right) in product(across, up):
         np.add.at(at_nodes, np.ix_(i, j), masses * np.outer(left, right))
-    spread = math.sqrt(_FAINT_VARIANCE / (observations.size + _PRIOR_WORTH))
+    spread = 1.5 * _faint_spread(observations.size)  # Straight lines between nodes take a third.
     factors = rng.lognormal(0, spread, (len(mixture), *at_nodes.shape))
     factors /= np.tensordot(factors, at_nodes)[:, None, None]
     return Reweighted(
