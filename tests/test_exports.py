@@ -18,7 +18,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 import circdens as cd
@@ -170,6 +170,7 @@ NOISE = st.sampled_from(["", " ", "# checked", "site,bearing", "a", "a,1,2", "x,
     st.lists(st.one_of(ROWS, ROWS, ROWS, NOISE), min_size=1, max_size=8),
     st.sampled_from(["\n", "\r\n"]),
 )
+@example([], [("a", 0.0), ("a", 0.0), ("N", 2.0), ("N", 0.0)], "\n")
 def test_every_line_is_used_or_counted_or_named(notes, body, ending):
     lines = [line if isinstance(line, str) else f"{line[0]},{line[1]}" for line in body]
     # A second quote would rightly close the first, and make one cell of several lines.

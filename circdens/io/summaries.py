@@ -82,4 +82,6 @@ def summary_lines(grid: Grid, kept: Array, width: int, drop_if_in_doubt: bool) -
                 'equal that figure for the rows above. Give summary_rows="drop" or '
                 'summary_rows="keep".'
             )
-    return summaries
+    # If one N is a label, so are the others, though they may equal the count by chance.
+    norths = {line for line, label in doubtful.items() if label and label[1] == "n"}
+    return summaries if norths <= set(summaries) else sorted(set(summaries) - norths)
