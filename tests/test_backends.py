@@ -103,6 +103,7 @@ def test_the_circles_program_holds_nothing_of_tilts():
     assert not {"tilted", "tilted_moves"} & modules(CIRCLE.bound(advance))
 
 
+@pytest.mark.thorough
 def test_cached_programs_of_different_families_keep_their_own_helpers():
     cases = ["adaptive", "torus, tilted", "torus"]
     program = (

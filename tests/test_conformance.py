@@ -120,6 +120,7 @@ class OwnSeed(AllocationFree):
 @pytest.mark.parametrize(
     ("sampler", "message"), [(HalfListening(), "not from the posterior"), (OwnSeed(), "from rng")]
 )
+@pytest.mark.thorough
 def test_broken_samplers(sampler, message):
     with pytest.raises(testing.ConformanceError, match=message):
         testing.check_sampler(sampler, "adaptive")

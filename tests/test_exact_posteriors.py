@@ -50,6 +50,7 @@ def test_adaptive_sampler_with_a_slightly_wrong_target_fails():
     )
 
 
+@pytest.mark.thorough
 def test_sampler_with_slightly_wrong_tilts_fails():
     assert tilted(tilting(), None, 20_000, sampled_prior=tilting(tilt=0.17)) > LIMIT
 
@@ -73,6 +74,7 @@ def _exact_evidence(prior, data):
 
 @pytest.mark.parametrize("prior", ["adaptive", "sieve", "nnts"])
 @pytest.mark.parametrize("angles", [ANGLES, 1 + ANGLES / 6], ids=["spread", "clustered"])
+@pytest.mark.thorough
 def test_bayes_factor_matches_exact_evidence(prior, angles):
     data = cd.Angles(angles, resolution=0)
     found = long_fit(data, 2000, prior=prior, ess=2000).uniformity()

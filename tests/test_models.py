@@ -79,12 +79,14 @@ def worst_z(model, data, fitted, **options):
     "model", [Waves(), SkewedPeak(), Mirrored()], ids=lambda m: type(m).__name__
 )
 @pytest.mark.parametrize(("sampler", "ess"), [("laplace", 2000), ("hamiltonian", 100)])
+@pytest.mark.thorough
 def test_general_samplers_match_the_exact_posterior(model, data, sampler, ess):
     assert worst_z(model, data, model, sampler=sampler, ess=ess) < LIMIT
 
 
 @pytest.mark.parametrize("data", [cd.Angles(ANGLES, resolution=0), BINS], ids=["points", "bins"])
 @pytest.mark.parametrize("send", [np.asarray, OnAnotherDevice().asarray], ids=["host", "device"])
+@pytest.mark.thorough
 def test_annealing_mends_a_proposal_that_is_off(data, send):
     likelihood = Likelihood.of(Waves(), [on_nodes(data.observations)], send)
     near, (*_, evidence, variance) = approximation(likelihood), exact(Waves(), data)
@@ -124,6 +126,7 @@ def test_log_gaussian_agrees_with_a_long_exact_run():
     assert long.diagnostics.pareto_k is None
 
 
+@pytest.mark.thorough
 def test_weights_that_fail_go_on_with_the_exact_sampler():
     rng = np.random.default_rng(0)
     fit = cd.fit(rng.vonmises(rng.choice([1, 3], 200), 300), prior="log-gaussian", ess=100, rng=0)
@@ -154,6 +157,7 @@ def test_nodes_share_each_mass_among_the_bins():
     ],
     ids=lambda options: next(iter(options.values())),
 )
+@pytest.mark.thorough
 def test_a_batch_stays_on_the_backends_device(options):
     samples = [cd.Angles(sample("M9", 40 + seed, seed)) for seed in range(3)] + [BINS]
     for ours, theirs in zip(

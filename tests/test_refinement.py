@@ -175,6 +175,7 @@ def test_a_grid_on_the_torus_samples_its_own_margins():
     assert grid.pdf(corner)[0, 0] == pytest.approx(grid.values[0, 2, 3])
 
 
+@pytest.mark.thorough
 def test_a_mixture_that_is_slow_on_lumpy_data_starts_again_with_less(monkeypatch):
     """So low an R-hat cannot be met, so the first run gives up, and the second reaches its cap."""
     seen, start = [], AllocationFree.start

@@ -80,6 +80,7 @@ def test_unknown_names(model, at, subject, said):
         model.at(model.usual() | at, subject)
 
 
+@pytest.mark.thorough
 def test_held_out_density_saving_and_arviz(model, table, tmp_path):
     rows = table[:40]
     found = model.logpdf(rows.hour, rows, rows.camera)
@@ -153,6 +154,7 @@ def test_a_series_is_discounted_but_a_contrast_within_it_is_kept():
     assert turn.upper - turn.lower < 0.4 * (2 * 1.96 * 2 / np.sqrt(found.data.effective_n))
 
 
+@pytest.mark.thorough
 def test_bursts_within_a_subject_count_once(table):
     rows = table.loc[table.index.repeat(6)]
     hours = (rows.hour + np.tile(np.arange(6), 500) / 3600) % 24

@@ -154,6 +154,7 @@ def test_progress_is_shown_only_to_someone_watching(capsys, monkeypatch):
     assert "fitting" in capsys.readouterr().err
 
 
+@pytest.mark.thorough
 def test_ctrl_c_stops_a_long_fit():
     program = (
         "import circdens as cd, circdens_builtin as b\n"

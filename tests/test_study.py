@@ -49,6 +49,7 @@ def test_bootstrap_interval_is_near_the_normal_one():
     np.testing.assert_allclose(study.bootstrap_interval(values), normal, atol=0.01)
 
 
+@pytest.mark.thorough
 def test_results_do_not_depend_on_the_workers(rows, tmp_path):
     assert len(rows) == 24
     assert study.run(SMALL, tmp_path, jobs=2) == rows
@@ -77,6 +78,7 @@ def stored(folder):
     return 0
 
 
+@pytest.mark.thorough
 def test_a_killed_study_resumes_without_repeating_work(rows, tmp_path, monkeypatch):
     program = (
         "import sys, time; from circdens.study import Design, run, runner\n"

@@ -107,6 +107,7 @@ def test_correlation_is_the_coefficient_of_fisher_and_lee():
     assert 0.2 < found.lower < 2 / 3 < found.upper < 0.9
 
 
+@pytest.mark.thorough
 def test_constant_columns_share_no_information():
     assert quick_fit(np.ones((300, 2)), resolution=0).mutual_information().lower == 0
 
@@ -147,6 +148,7 @@ def test_too_little_data_rule_out_no_correlation(pairs):
     assert fit.mutual_information().lower == 0
 
 
+@pytest.mark.thorough
 def test_many_pairs_get_a_second_stage_that_finds_what_the_mixture_misses(tmp_path):
     rng, size = np.random.default_rng(0), 250_000
     pairs = rng.vonmises([1, 4], 1.5, (size, 2)) % (2 * np.pi)
@@ -175,6 +177,7 @@ def test_a_small_samples_draws_vary_in_detail_but_keep_their_mass_and_mean():
     assert 1.05 < wide / narrow < 1.4
 
 
+@pytest.mark.thorough
 def test_draws_keep_their_mass_beside_an_empty_stretch():
     rng = np.random.default_rng(0)
     second = rng.uniform(1, 3.6, 20_000)
@@ -187,6 +190,7 @@ def test_draws_keep_their_mass_beside_an_empty_stretch():
 
 
 @pytest.mark.parametrize("spread", [0.1, 10])
+@pytest.mark.thorough
 def test_fine_detail_in_one_angle_is_followed(spread, tmp_path):
     """A sector of the second angle is twice as full. The thin ridge is sheared, which hides it."""
     rng, size, sector = np.random.default_rng(0), 40_000, (3.0, 3.1)
@@ -238,6 +242,7 @@ def test_a_ridge_two_degrees_wide_is_followed(slope, step, tmp_path):
 
 
 @pytest.mark.parametrize(("axes", "most_seen"), [(1, 500), (2, 600)])
+@pytest.mark.thorough
 def test_intervals_do_not_jump_where_the_second_stage_begins(axes, most_seen):
     values, widths = np.random.default_rng(0).vonmises(1, 2, (most_seen + 1, axes)), []
     for size in (most_seen, most_seen + 1):
