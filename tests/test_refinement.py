@@ -193,3 +193,14 @@ def test_a_mixture_that_is_slow_on_lumpy_data_starts_again_with_less(monkeypatch
         fit = cd.fit(lumpy, estimator=Bayes(ess=50, r_hat=1.0001, chains=2), rng=0)
     assert seen == [2900, 2900, 800, 800]
     assert not fit.result.warnings
+
+
+@pytest.mark.thorough
+def test_a_higher_ess_steadies_the_pooled_estimate_too():
+    """Two points leave the log-Gaussian draws most of the Monte Carlo error."""
+    at = np.linspace(0.8, 1.4, 7)
+    errors = [
+        np.std([cd.fit([0.93, 1.27], ess=ess, rng=s).logpdf(at) for s in range(5)], axis=0).mean()
+        for ess in (400, 3600)
+    ]
+    assert errors[1] < 0.55 * errors[0]

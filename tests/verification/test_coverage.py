@@ -141,7 +141,14 @@ def test_reported_ess_agrees_with_the_spread_between_runs(cases):
 
 @pytest.mark.parametrize(
     ("size", "step", "spread"),
-    [(30, 0, 0.7), (250, 0, 0.7), (250, np.pi / 8, 0.7), (250, 0, 0.035), (250, np.pi / 8, 0.2)],
+    [
+        (30, 0, 0.7),
+        (250, 0, 0.7),
+        (250, np.pi / 8, 0.7),
+        (250, 0, 0.035),
+        (250, np.pi / 8, 0.2),
+        (250, np.pi / 8, 0.1),
+    ],
 )
 def test_dependence_along_a_ridge(size, step, spread):
     rng, variance = np.random.default_rng(0), spread**2

@@ -96,7 +96,7 @@ class Bayes(cd.Estimator):
                 pairs = Pairs(observations)
                 observations = pairs.as_fitted
             may_pool = prior == Adaptive() and basis == DVP() and not self.run_length
-            refinement = refinement_for(observations, rng, backend, may_pool)
+            refinement = refinement_for(observations, rng, backend, self.ess * may_pool)
         if refinement:
             observations = refinement.for_mixture
         elif len(observations.axes) > 1 or not isinstance(prior, cd.Model):

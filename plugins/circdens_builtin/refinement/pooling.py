@@ -1,14 +1,19 @@
 """Make one set of draws on the circle from those of several models."""
 
+import math
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
+import attrs
 import numpy as np
 
 import circdens as cd
 from circdens.kit import TAU, Array, Shape, circle_grid, joined_knots
+from circdens_builtin.general.laplace import Laplace
+from circdens_builtin.priors.log_gaussian import LogGaussian
 
-_KNOTS = 160
+_KNOTS, _BATCH_ESS = 160, 800
 _ORDERS, _KNEE = np.arange(1, 9), 4
 _FAINT_VARIANCE, _PRIOR_WORTH = 1.6, 5
 """The detail's variance is the first over the number of observations, with so many more."""
@@ -45,6 +50,24 @@ def _average(
     return cd.Piecewise(
         finer, np.array([shares]) @ np.vstack([mean().pdf(finer) for mean in means])
     )
+
+
+def log_gaussian(
+    observations: cd.Observations, ess: float, seed: int, backend: cd.Backend
+) -> cd.Result | None:
+    """Draws worth twice `ess`. They come in batches, as weights can fail to reach a high goal."""
+    count = math.ceil(2 * ess / _BATCH_ESS)
+    problems = [(observations, np.random.default_rng([seed, 1 + i])) for i in range(count)]
+    found = [r for r in Laplace().direct(LogGaussian(), problems, backend, _BATCH_ESS, 1) if r]
+    if len(found) < 2:
+        return found[0] if found else None
+
+    def joined(batches: list[cd.Densities]) -> cd.Piecewise:
+        return cd.Piecewise.concatenate(cast(list[cd.Piecewise], batches))
+
+    draws = joined([result.draws() for result in found if result.draws])
+    means = joined([result.density() for result in found])
+    return attrs.evolve(found[0], density=means.mean, draws=cd.ready(draws))
 
 
 def with_faint_detail(draws: cd.Piecewise, size: float, rng: np.random.Generator) -> cd.Piecewise:

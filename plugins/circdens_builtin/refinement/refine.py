@@ -11,12 +11,10 @@ from scipy.special import expit
 
 import circdens as cd
 from circdens.kit import FINE_CELLS, TAU, compressed, some
-from circdens_builtin.general.laplace import Laplace
-from circdens_builtin.priors.log_gaussian import LogGaussian
 from circdens_builtin.refinement import torus_process
 from circdens_builtin.refinement.cells import choose_cells
 from circdens_builtin.refinement.circle_process import CircleProcess
-from circdens_builtin.refinement.pooling import Kind, mixed, with_faint_detail
+from circdens_builtin.refinement.pooling import Kind, log_gaussian, mixed, with_faint_detail
 from circdens_builtin.refinement.steps import Steps
 from circdens_builtin.refinement.torus_cells import Cells, choose_grid
 
@@ -26,7 +24,7 @@ _ALL_PAIRS_SEEN, _MOST_PAIRS_SEEN = 600, 1000
 _SHARE_OF_PAIRS_SEEN = 0.6
 _LOG_ODDS_OF_STEPS = -6.0
 _NEGLIGIBLE = 0.1
-_POOLED_SHARE, _POOLED_ESS = 0.5, 800
+_POOLED_SHARE = 0.5
 _POOLED_SLACK = 6.0
 """Nats of evidence by which the log-Gaussian prior may lag, and keep half its share."""
 _COARSEST_POINTS = TAU / 3600
@@ -66,8 +64,8 @@ class Refinement:
     observations: cd.Observations
     seed: int
     backend: cd.Backend
-    may_pool: bool
-    """Whether log-Gaussian draws may join the mixture's, which they do only for the default."""
+    pooled_ess: float
+    """The fit's goal, if log-Gaussian draws may join the mixture's, as for the default; or 0."""
     most_seen: int = _MOST_SEEN
 
     @cached_property
@@ -125,12 +123,11 @@ class Refinement:
     def _most_pooled(self) -> float:
         """The process takes over as the sample grows."""
         share = _POOLED_SHARE * self._power**2
-        return share if self.may_pool and share > _NEGLIGIBLE else 0.0
+        return share if self.pooled_ess and share > _NEGLIGIBLE else 0.0
 
     @cached_property
     def _log_gaussian(self) -> cd.Result | None:
-        problem = self.observations, np.random.default_rng([self.seed, 1])
-        return Laplace().direct(LogGaussian(), [problem], self.backend.host, _POOLED_ESS, 1)[0]
+        return log_gaussian(self.observations, self.pooled_ess, self.seed, self.backend.host)
 
     def _pooled_share(self, of_mixture: float) -> float:
         """A mixture's bands miss what its kernels cannot show. Other draws make up for it."""
@@ -182,13 +179,13 @@ def can_refine(observations: cd.Observations) -> bool:
 
 
 def refinement_for(
-    observations: cd.Observations, rng: np.random.Generator, backend: cd.Backend, may_pool: bool
+    observations: cd.Observations, rng: np.random.Generator, backend: cd.Backend, pooled_ess: float
 ) -> Refinement | TorusRefinement | None:
     if not can_refine(observations):
         return None
     if len(observations.axes) == 1:
-        return Refinement(observations, int(rng.integers(2**63)), backend, may_pool)
-    is_wanted = may_pool or observations.size > _ALL_PAIRS_SEEN
+        return Refinement(observations, int(rng.integers(2**63)), backend, pooled_ess)
+    is_wanted = pooled_ess or observations.size > _ALL_PAIRS_SEEN
     return TorusRefinement(observations, int(rng.integers(2**63))) if is_wanted else None
 
 
