@@ -8,9 +8,11 @@ from scipy import stats
 
 import circdens as cd
 from asv_bench.common import ridge
+from circdens.framework.diagnostics import r_hat_and_ess
 from circdens.observations.binning import compressed
 from circdens_builtin import Adaptive, Bayes, Copula, DVPCopula
 from circdens_builtin.copula.densities import Copulas
+from circdens_builtin.estimators.runs import Run
 from circdens_builtin.refinement.shear import best_slope
 from tests.support.agreement import LIMIT, long_fit
 
@@ -249,6 +251,28 @@ def test_intervals_do_not_jump_where_the_second_stage_begins(axes, most_seen):
         fit = cd.fit(values[:size].squeeze(), estimator=Bayes(ess=100, r_hat=1.05), rng=0)
         widths.append(fit.draws(values[:20].squeeze()).std(axis=(0, 1)).mean())
     assert widths[1] == pytest.approx(widths[0], rel=0.2)
+
+
+@pytest.mark.thorough
+def test_chains_that_are_far_too_slow_give_way_to_the_second_stage(monkeypatch):
+    absorb, last = Run.absorb, []
+
+    def noting_the_size(run):
+        last[:] = [run.observations.size]
+        absorb(run)
+
+    def stuck_on_all_pairs(values):
+        r_hats, sizes = r_hat_and_ess(values)
+        return r_hats, sizes if last[0] < 400 else np.ones(1)
+
+    monkeypatch.setattr(Run, "absorb", noting_the_size)
+    monkeypatch.setattr("circdens_builtin.estimators.runs.r_hat_and_ess", stuck_on_all_pairs)
+    pairs = np.random.default_rng(0).vonmises(1, 2, (400, 2))
+    fit = cd.fit(pairs, estimator=Bayes(ess=50, r_hat=1.1, chains=2), rng=0)
+    assert last == [pytest.approx(160)]
+    assert fit.diagnostics.converged
+    truth = stats.vonmises(2, 1).pdf(pairs).prod(axis=1)
+    assert np.abs(np.log(fit.pdf(pairs) / truth)).mean() < 0.15
 
 
 def test_round_clusters_on_a_diagonal_are_not_sheared():

@@ -15,7 +15,7 @@ from circdens_builtin.refinement.refine import Refined
 from circdens_builtin.validators import between
 
 MAX_DRAWS = 1_000_000
-_WARM_UP_SHARE, _FAIR_TRY = 0.15, 0.25
+_WARM_UP_SHARE, _FAIR_TRY = 0.15, 4
 
 
 @attrs.frozen
@@ -103,10 +103,7 @@ class Run:
         r_hats, sizes = r_hat_and_ess(values)
         r_hat, ess, draws = float(r_hats.max()), float(sizes.min()), values.shape[1]
         converged = r_hat <= self.r_hat_limit and ess >= self.ess
-        # Or it has had a fair try, and at this rate the cap would leave it far short.
-        spent = self.sweeps / max(self.max_sweeps, 1)
-        gives_up = spent >= 1 or (spent > _FAIR_TRY and ess < _FAIR_TRY * spent * self.ess)
-        if converged or gives_up or (self.refined and self.refined.quicker):
+        if converged or self._gives_up(ess):
             self.diagnostics = cd.Diagnostics(
                 r_hat, ess, converged, len(values), draws, self.sweeps
             )
@@ -115,6 +112,16 @@ class Run:
             # The worst R-hat is partly bad luck, which further draws will not repeat.
             excess = max(r_hat - 1, 0) / (self.r_hat_limit - 1)
             self._extend(max(1.1 * self.ess / ess, math.sqrt(excess)), draws)
+
+    def _gives_up(self, ess: float) -> bool:
+        """At the cap; or after a fair try, if at this rate the goal is too far off."""
+        needed = self.sweeps * self.ess / ess
+        if self.refined and self.refined.quicker:
+            trial = self.refined.trial * self.length.sweeps
+            if self.sweeps >= trial / 2 and needed >= trial:
+                return True
+        is_hopeless = min(self.sweeps * _FAIR_TRY, needed / _FAIR_TRY) > self.max_sweeps
+        return self.sweeps >= self.max_sweeps or is_hopeless
 
     def _extend(self, shortfall: float, draws: int) -> None:
         """Plan a longer run. Its early part becomes warm-up, and thinning bounds what is kept."""

@@ -21,7 +21,8 @@ from circdens_builtin.refinement.torus_cells import Cells, choose_grid
 _ALL_SEEN, _MOST_SEEN, _SEEN_IF_LUMPY = 500, 2900, 800
 """The mixture sees a small sample whole, and a large one as if it were smaller."""
 _ALL_PAIRS_SEEN, _MOST_PAIRS_SEEN = 600, 1000
-_SHARE_OF_PAIRS_SEEN = 0.6
+_SHARE_OF_PAIRS_SEEN, _SHARE_IF_SLOW, _FEWEST_PAIRS_SEEN = 0.6, 0.4, 150
+_PAIRS_TRIAL = 16
 _LOG_ODDS_OF_STEPS = -6.0
 _NEGLIGIBLE = 0.1
 _POOLED_SHARE = 0.5
@@ -38,8 +39,10 @@ class Refined(NamedTuple):
     log_gain: float
     """What the rest of the likelihood adds to the mixture's log Bayes factor."""
     steps_log_bayes_factor: float
-    quicker: "Refinement | None" = None
-    """If the detail is the process's in any case, one whose mixture sees less, and mixes sooner."""
+    quicker: "Refinement | TorusRefinement | None" = None
+    """One whose mixture sees less, and so mixes sooner."""
+    trial: float = 0.0
+    """How many times their first run the chains may need, before that one is worth its loss."""
 
     def log_bayes_factor(self, of_mixture: float) -> float:
         odds = _LOG_ODDS_OF_STEPS
@@ -109,6 +112,7 @@ class Refinement:
         if stepped:
             kinds.append((draws := steps.draws(stepped, rng), stepped, draws.mean))
             parts, edges = [*parts, "steps"], draws.knots
+        # If the detail is the process's in any case, little is lost.
         is_lumpy = process and self._power * size > 2 * _SEEN_IF_LUMPY and process.is_needed
         quicker = attrs.evolve(self, most_seen=_SEEN_IF_LUMPY) if is_lumpy else None
         found = mixed(kinds, guide, edges, rng)
@@ -141,19 +145,23 @@ class Refinement:
 class TorusRefinement:
     observations: cd.Observations
     seed: int
+    seen: float = attrs.field()
+    """What the pairs are worth to the mixture."""
+
+    @seen.default
+    def _usually_seen(self) -> float:
+        if (size := self.observations.size) <= _ALL_PAIRS_SEEN:
+            return size
+        return min(_SHARE_OF_PAIRS_SEEN * math.sqrt(_ALL_PAIRS_SEEN * size), _MOST_PAIRS_SEEN)
+
+    @property
+    def _power(self) -> float:
+        return self.seen / self.observations.size
 
     @property
     def first_stretch(self) -> float:
         """The second stage costs more than the chains' usual first run."""
         return 2.0 if self._power < 1 else 1.0
-
-    @cached_property
-    def _power(self) -> float:
-        if (size := self.observations.size) <= _ALL_PAIRS_SEEN:
-            return 1.0
-        return min(
-            _SHARE_OF_PAIRS_SEEN * math.sqrt(_ALL_PAIRS_SEEN / size), _MOST_PAIRS_SEEN / size
-        )
 
     @cached_property
     def for_mixture(self) -> cd.Observations:
@@ -166,11 +174,14 @@ class TorusRefinement:
 
     def __call__(self, mixture: cd.Densities) -> Refined:
         mixture, rng = cast(cd.TorusMixtures, mixture), np.random.default_rng(self.seed)
+        fewer = _SHARE_IF_SLOW * self.seen
+        quicker = attrs.evolve(self, seen=fewer) if fewer >= _FEWEST_PAIRS_SEEN else None
+        rest = 0.0, -math.inf, quicker, _PAIRS_TRIAL / self.first_stretch
         if self._power == 1:
             draws = torus_process.with_faint_detail(mixture, self.observations, rng)
-            return Refined(draws, mixture.mean, (), 0.0, -math.inf)
+            return Refined(draws, mixture.mean, (), *rest)
         draws = torus_process.TorusProcess(self._cells, 1 - self._power, mixture).draws(rng)
-        return Refined(draws, draws.mean, ("a Gaussian process",), 0.0, -math.inf)
+        return Refined(draws, draws.mean, ("a Gaussian process",), *rest)
 
 
 def can_refine(observations: cd.Observations) -> bool:
