@@ -275,10 +275,21 @@ def test_chains_that_are_far_too_slow_give_way_to_the_second_stage(monkeypatch):
     assert np.abs(np.log(fit.pdf(pairs) / truth)).mean() < 0.15
 
 
+def at_compass_points(pairs):
+    return cd.Angles(np.round(pairs * 8 / np.pi) % 16, 16).observations
+
+
 def test_round_clusters_on_a_diagonal_are_not_sheared():
     rng = np.random.default_rng(0)
     pairs = rng.vonmises(rng.choice([-2, 0, 2], (400, 1)), 30, (400, 2))
-    assert best_slope(cd.Angles(pairs).observations) == 0
+    assert best_slope(cd.Angles(pairs).observations) == best_slope(at_compass_points(pairs)) == 0
+
+
+@pytest.mark.parametrize("spread", [0.05, 0.1])
+def test_a_ridge_thinner_than_the_rounding_is_sheared(spread):
+    for rng in map(np.random.default_rng, range(6)):
+        pairs = rng.uniform(0, 2 * np.pi, (250, 1)) + [0, 1] * rng.normal(0, spread, (250, 1))
+        assert best_slope(at_compass_points(pairs)) == 1
 
 
 def test_tilted_atoms_fit_a_ridge_better():

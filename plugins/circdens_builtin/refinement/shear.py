@@ -32,6 +32,8 @@ _FEWEST, _MOST_JUDGED = 20, 400
 _BANDWIDTHS = np.geomspace(0.004, 2, 10, dtype=np.float32)
 _CLEAR_GAIN, _CLEAR_SCORE = 0.03, 1.5  # nats for each pair, and standard errors
 _HARMLESS_BLUR, _BLUR_OF_ONE_STEP = 0.025, 0.06
+_SEED = 0x51EA7
+"""Not a common one, which could repeat the very numbers behind a simulated sample."""
 _GAP_NODES = 192
 _MOST_CELLS = 2**16
 
@@ -60,16 +62,18 @@ def best_slope(observations: cd.Observations) -> int:
     widths = np.array(
         [observations.along(i, s.widths)[rows] for i, s in enumerate(observations.axes)]
     )
-    x, y = observations.centres[rows].T + widths * np.random.default_rng(0).uniform(
-        -0.5, 0.5, (2, count)
-    )
+    within = widths * np.random.default_rng(_SEED).uniform(-0.5, 0.5, (2, count))
+    x, y = observations.centres[rows].T + within
     first = _kernels(x)
     upright, best = _held_out(first @ _kernels(y).mT), (_CLEAR_GAIN, 0)
     for slope in (1, -1):
-        gains = _held_out(first @ (gaps := _kernels(y - slope * x)).mT) - upright
+        # Each choice of angles has cells that are square in its own terms.
+        gains = _held_out(first @ _kernels(y - slope * (x - within[0])).mT) - upright
         # Both roundings blur the gap, and the fit undoes only one. That is harmless on a wide
         # ridge, and on one thinner than a step it is less than the blur of upright atoms.
-        variance = math.exp(-2 * _held_out(gaps.sum(axis=2)).mean()) / (TAU * math.e)
+        variance = math.exp(-2 * _held_out(_kernels(y - slope * x).sum(axis=2)).mean()) / (
+            TAU * math.e
+        )
         blur = widths.max() ** 2 / 12 / variance
         is_worse = max(_HARMLESS_BLUR, math.sqrt(2 / size)) < blur < _BLUR_OF_ONE_STEP
         if not is_worse and gains.mean() > _CLEAR_SCORE * gains.std() / math.sqrt(count):
