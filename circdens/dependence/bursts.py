@@ -17,7 +17,7 @@ _SHORT_STEPS = (0.04, 0.15)
 _LONGEST_REPEAT = 0.3
 _CLEAR_GAIN = 15  # repeats
 _TIGHT = 0.012  # of the variance between visits
-_MEDIAN_SQUARE = 0.455  # of a standard normal
+MEDIAN_SQUARE = 0.455  # of a standard normal
 _TIGHT_GROUPS = 3
 _ROUNDS = 5
 _MOST_KNOTS = 1024
@@ -120,7 +120,7 @@ def are_tight(radians: Array, group: Integers) -> bool:
     means = (np.bincount(group, waves.real) + 1j * np.bincount(group, waves.imag)) / sizes
     own = sizes[group]
     squares = (np.abs(waves - means[group]) ** 2 * own / np.maximum(own - 1, 1))[own > 1]
-    return bool(len(squares) and np.median(squares) / _MEDIAN_SQUARE <= _TIGHT * means.var())
+    return bool(len(squares) and np.median(squares) / MEDIAN_SQUARE <= _TIGHT * means.var())
 
 
 def follow_closely(radians: Array) -> bool:

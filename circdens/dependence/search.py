@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from circdens.arrays import TAU, Array, Integers
 from circdens.dependence import bursts, order
+from circdens.dependence.copies import copy_shares
 from circdens.dependence.effects import effects
 from circdens.dependence.evidence import FEW_GROUPS, Verdict, judge
 from circdens.dependence.features import Features, features
@@ -98,6 +99,11 @@ def _visits(rows: Rows) -> Integers | None:
     visit = np.empty(len(rows.counts), int)
     visit[by_block] = order.numbered(np.diff(each_axis).max(axis=0) > 0)
     return visit
+
+
+def _copies(rows: Rows) -> Array | None:
+    """Rows with timestamps of their own are no copies."""
+    return copy_shares(rows.radians / TAU) if rows.seconds is None else None
 
 
 def visit_shares(rows: Rows) -> Array:
@@ -234,23 +240,26 @@ def search(rows: Rows, *, is_automatic: bool) -> tuple[Array, Dependence]:
     if blocks is None and not (is_automatic and len(rows.counts) >= _FEWEST_ROWS):
         return rows.worth, Dependence()
     rows = chosen = attrs.evolve(rows, blocks=blocks)
-    visit = None
+    visit, visits = None, 0
     if not rows.is_binned:
         if blocks is not None and _are_visits(rows, blocks):
             visit = blocks
         elif is_automatic:
             visit = _visits(rows)
     if visit is not None:
-        lengths = np.bincount(visit)
+        visits = len(lengths := np.bincount(visit))
         rows = attrs.evolve(rows, counts=rows.counts / lengths[visit])
         by_time = np.arange(len(visit)) if rows.seconds is None else rows.seconds.argsort()
         firsts = np.sort(by_time[np.unique(visit[by_time], return_index=True)[1]])
         chosen = attrs.evolve(
             rows.take(firsts), counts=np.bincount(visit, rows.counts)[visit[firsts]]
         )
+    elif is_automatic and not rows.is_binned and (shares := _copies(rows)) is not None:
+        rows = chosen = attrs.evolve(rows, counts=rows.counts * shares)
+        visits = round(shares.sum())
     finest, dependence = _between_stretches(chosen)
     return rows.worth / finest if finest > 1 else rows.worth, attrs.evolve(
         dependence,
-        visits=0 if visit is None else int(visit.max()) + 1,
+        visits=visits,
         blocks=0 if blocks is None else int(blocks.max()) + 1,
     )

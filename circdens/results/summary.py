@@ -176,7 +176,7 @@ def _dependence_lines(data: Angles) -> list[str]:
     found = data.dependence
     cycles = {"week": "weeks", "year": "years"}.get(data.axes[0].unit.style, "days")
     findings = {
-        f"bursts, counted as {found.visits:,} visits": found.visits,
+        f"bursts or copies, counted as {found.visits:,} visits": found.visits,
         f"{found.blocks:,} blocks": found.blocks,
         "a series, in which rows resemble those near them": found.pattern == "series",
         f"{cycles} differ by more than chance": found.pattern == "cycles",

@@ -1,0 +1,61 @@
+"""Copied rows count once wherever they lie, and ties from rounding are left alone."""
+
+import numpy as np
+import pytest
+
+import circdens as cd
+
+
+def bearings(size, step, seed=0):
+    drawn = np.degrees(np.random.default_rng([size, seed]).vonmises(1, 1.5, size)) % 360
+    return np.round(drawn / step) * step % 360 if step else drawn
+
+
+def copied(values, times):
+    return np.random.default_rng(1).permutation(np.repeat(values, times))
+
+
+def herds(size):
+    return np.random.default_rng(2).geometric(1 / 3, size)
+
+
+@pytest.mark.parametrize(("size", "step"), [(40, 0), (200, 0), (100, 1), (500, 0.25), (5000, 0.25)])
+@pytest.mark.parametrize("times", [2, 10])
+def test_copies_add_nothing_to_a_sample(size, step, times):
+    data = cd.Angles(copied(bearings(size, step), times), "degrees")
+    assert data.n == size * times
+    assert data.effective_n == pytest.approx(size, rel=0.2)
+
+
+@pytest.mark.parametrize("step", [0, 1])
+def test_a_row_for_each_animal_gives_the_fit_of_the_herds(step):
+    values, grid = bearings(150, step), np.arange(360)
+    plain, fit = (cd.fit(v, "degrees", rng=0) for v in (values, copied(values, herds(150))))
+    assert len(fit.modes()) == 1
+    assert np.abs(fit.pdf(grid) - plain.pdf(grid)).sum() < 0.1
+    assert "copies" in fit.summary()
+
+
+def test_copies_are_kept_on_request():
+    assert cd.Angles(copied(bearings(50, 0), 3), "degrees", dependence="none").effective_n == 150
+
+
+def test_a_pile_among_copies_keeps_its_share():
+    data = cd.Angles(copied(np.append(bearings(200, 0), [101.3] * 50), 2), "degrees")
+    assert data.counts[data.values == 101.3].sum() == pytest.approx(50, rel=0.05)
+
+
+def test_pairs_are_copies_only_if_both_angles_tie():
+    pairs = np.column_stack([bearings(100, 0), bearings(100, 0, 1)])
+    twice = np.tile(pairs, (2, 1))
+    assert cd.Angles(twice, "degrees").effective_n == pytest.approx(100)
+    twice[100:, 1] = bearings(100, 0, 2)
+    assert cd.Angles(twice, "degrees").effective_n == 200
+
+
+@pytest.mark.parametrize("size", [60, 400, 3000, 50_000])
+@pytest.mark.parametrize("steps", [(1,), (10,), (0, 5), (1, 5, 10), (0.25, 7.5, 15), (10, 22.5)])
+def test_rounding_and_heaps_are_not_copies(size, steps):
+    for seed in range(5):
+        parts = [bearings(size // len(steps), step, 10 * seed + i) for i, step in enumerate(steps)]
+        assert not cd.Angles(copied(np.concatenate(parts), 1), "degrees").dependence.visits
