@@ -138,8 +138,9 @@ class Process(ABC):
             normal, noise = rng.standard_normal((2, rows.sum(), len(local)))
             before = deviations[rows] + normal @ np.linalg.cholesky(added).T
             after = fit.conditioned(before, noise)
+            after -= after.mean(axis=0)
             # Where counts are few the posterior is skewed. It is the mean masses that must fit.
-            skew = np.log(np.exp(after - after.mean(axis=0)).mean(axis=0))
+            skew = np.log(np.exp(after).mean(axis=0))
             mode = posterior(self._counts, self._mean + skew, fit.covariance, fit).mode
             out[rows] = after + mode - deviations[rows]
         return out
