@@ -1,6 +1,7 @@
 """The vector operations that samplers spend their time in.
 
-Each has two forms: loops that a compiler vectorises, and whole-array NumPy for the interpreter.
+Each has two forms: loops for a compiler to vectorise or to deal out among lanes, and whole-array
+NumPy for the interpreter.
 """
 
 import math
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circdens.arrays import TAU, Array
-from circdens.compute.programs import array_form, portable
+from circdens.compute.programs import array_form, lanewise, portable
 
 SPANS = 1024
 """Straight pieces in a tabulated kernel."""
@@ -61,7 +62,7 @@ def _locate_all(angles: Array, centre: float, knee: float) -> tuple[Array, Array
     return SPANS / 2 + gain * offsets, gain * knee / reach, turns
 
 
-@portable
+@lanewise
 def look_up(
     out: Array, angles: Array, table: Table, kind: int, row: float, centre: float, scratch: Array
 ) -> None:
@@ -98,7 +99,7 @@ def _look_up(
     out[: len(angles)] = found + turns if kind == CUMULATIVE else found
 
 
-@portable
+@lanewise
 def look_up_slopes(
     out: Array, angles: Array, table: Table, kind: int, row: float, centre: float
 ) -> None:
@@ -134,7 +135,7 @@ def _look_up_slopes(
     out[2, :count] = np.interp(positions, _NODE_NUMBERS, gains)
 
 
-@portable
+@lanewise
 def differences(out: Array, values: Array, lag: int, least: float) -> None:
     """Each value less the one `lag` places before, but at least `least`."""
     later = values[lag:]
@@ -147,7 +148,7 @@ def _differences(out: Array, values: Array, lag: int, least: float) -> None:
     np.maximum(values[lag:] - values[:-lag], least, out=out[: len(values) - lag])
 
 
-@portable
+@lanewise
 def assign(out: Array, factor: float, values: Array) -> None:
     for i in range(len(out)):
         out[i] = factor * values[i]
@@ -158,7 +159,7 @@ def _assign(out: Array, factor: float, values: Array) -> None:
     np.multiply(values, factor, out=out)
 
 
-@portable
+@lanewise
 def accumulate(out: Array, factor: float, values: Array) -> None:
     for i in range(len(out)):
         out[i] += factor * values[i]
@@ -169,7 +170,7 @@ def _accumulate(out: Array, factor: float, values: Array) -> None:
     out += factor * values
 
 
-@portable
+@lanewise
 def fill(out: Array, value: float) -> None:
     for i in range(len(out)):
         out[i] = value
@@ -180,7 +181,7 @@ def _fill(out: Array, value: float) -> None:
     out.fill(value)
 
 
-@portable
+@lanewise
 def multiply(out: Array, first: Array, second: Array) -> None:
     for i in range(len(out)):
         out[i] = first[i] * second[i]
@@ -191,7 +192,7 @@ def _multiply(out: Array, first: Array, second: Array) -> None:
     np.multiply(first, second, out=out)
 
 
-@portable
+@lanewise
 def divide(out: Array, numerators: Array, denominators: Array) -> None:
     for i in range(len(out)):
         out[i] = numerators[i] / denominators[i]
@@ -202,7 +203,7 @@ def _divide(out: Array, numerators: Array, denominators: Array) -> None:
     np.divide(numerators, denominators, out=out)
 
 
-@portable
+@lanewise
 def add_up(values: Array) -> float:
     total = 0.0
     for i in range(len(values)):
@@ -229,7 +230,7 @@ def _count_at_most(values: Array, limit: float) -> int:
     return int(np.count_nonzero(values <= limit))
 
 
-@portable
+@lanewise
 def dot(first: Array, second: Array) -> float:
     total = 0.0
     for i in range(len(first)):
@@ -248,7 +249,7 @@ def vector_log(value: float) -> float:
     return math.log(value)
 
 
-@portable
+@lanewise
 def log_likelihood(density: Array, counts: Array) -> float:
     total = 0.0
     for i in range(len(counts)):

@@ -33,6 +33,16 @@ def inlined(function: F) -> F:
     return portable(function)
 
 
+def lanewise(function: F) -> F:
+    """Mark a portable function whose loops a GPU may deal out among the lanes of a warp.
+
+    Each loop is over `range(count)`, with none inside it. Turn i writes only to places of its own,
+    and reads no other turn's. Any number returned is a sum over the turns.
+    """
+    vars(function)["lanewise"] = True
+    return portable(function)
+
+
 def is_portable(value: object) -> bool:
     return isinstance(value, FunctionType) and "portable" in vars(value)
 
@@ -114,6 +124,7 @@ def specialised(function: Function, **names: Any) -> Function:
     if all(chosen[name] is value for name, value in used.items()):
         return function
     copy = FunctionType(function.__code__, function.__globals__ | chosen)
+    copy.__annotations__ = function.__annotations__
     vars(copy).update(vars(function), recipe=partial(specialised, function, **names))
     if twin := vars(function).get("array_form"):
         vars(copy)["array_form"] = specialised(twin, **names)

@@ -1,4 +1,4 @@
-"""Run programs on an NVIDIA GPU, one chain to a thread, and array code in CuPy."""
+"""Run programs on an NVIDIA GPU, one chain to a warp, and array code in CuPy."""
 
 from collections.abc import Sequence
 from functools import cache

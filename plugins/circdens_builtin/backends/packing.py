@@ -35,7 +35,7 @@ class Slot(NamedTuple):
 
     @property
     def packed_shape(self) -> tuple[int, ...]:
-        """A row stays in one piece, and the first rows of all the leaves come first."""
+        """Neighbouring lanes read neighbouring addresses, and a table's first rows come first."""
         padded = self.shapes.max(axis=0).clip(1).tolist()
         return (*padded[:-1], len(self.leaves), *padded[-1:])
 

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from circdens.compute import array_form, portable
+from circdens.compute import array_form, lanewise, portable
 from circdens.compute.kernels import add_up, vector_floor
 from circdens.compute.random import choose
 from circdens.kit import TAU
@@ -17,7 +17,7 @@ from circdens_builtin.samplers.mixture.state import State
 _LEAST_LIKENESS = 0.01
 
 
-@portable
+@lanewise
 def _total_appeal(state: State) -> float:
     """The sum over the atoms. Each one's appeal is left in `odds`."""
     total = 0.0

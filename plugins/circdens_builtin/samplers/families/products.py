@@ -5,7 +5,7 @@ An axis's values go site by site, with the beads within.
 
 import numpy as np
 
-from circdens.compute import array_form, inlined, portable
+from circdens.compute import array_form, inlined, lanewise, portable
 from circdens.kit import Array, Integers
 from circdens_builtin.samplers.families.circle import BEAD_SHARES, BEADS
 
@@ -24,7 +24,7 @@ def _joined(first: Array, second: Array, across: int, up: int) -> float:
     return total
 
 
-@portable
+@lanewise
 def join_axes(out: Array, first: Array, second: Array, sites: Integers) -> None:
     """Each observation's likelihood, from the beads' values at its site on each axis."""
     for i in range(len(out)):
