@@ -1,5 +1,7 @@
 """Samplers against posteriors worked out by enumeration."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,8 @@ from tests.support.exact_cases import (
     CASES,
     DEGREES,
     POINTS,
+    as_if_large,
+    binned_sieve,
     exact_adaptive,
     papers_posterior,
     tilted,
@@ -19,6 +23,8 @@ from tests.support.exact_cases import (
 from tests.support.exact_mixtures import dvp, shared_degree
 
 COSTLY = {
+    "sieve, configured, refits",
+    "sieve, binned, refits",
     "torus, flights",
     "torus, tilted, flights",
     "torus, tilted, collapsed",
@@ -53,6 +59,11 @@ def test_adaptive_sampler_with_a_slightly_wrong_target_fails():
 @pytest.mark.thorough
 def test_sampler_with_slightly_wrong_tilts_fails():
     assert tilted(tilting(), None, 20_000, sampled_prior=tilting(tilt=0.17)) > LIMIT
+
+
+@pytest.mark.thorough
+def test_refits_with_a_slightly_wrong_target_fail():
+    assert as_if_large(partial(binned_sieve, concentration=1.5), 20_000) > LIMIT
 
 
 def test_oracle_agrees_with_the_closed_form_for_one_point():

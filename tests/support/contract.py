@@ -23,6 +23,7 @@ def _short(**choices):
 CASES = {
     "adaptive": (POINTS, _short()),
     "dpm, with replicas and flights": (CELLS, _short(prior="dpm")),
+    "sieve, with refits": (CELLS, _short(prior="sieve")),
     "torus": (PAIRS, _short(prior=Adaptive(tilt=0))),
     "torus, with flights": (MANY_PAIRS, _short(prior=Adaptive(tilt=0))),
     "torus, tilted": (MANY_PAIRS, _short(prior=Adaptive(tilt=0.25))),

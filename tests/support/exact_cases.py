@@ -75,13 +75,44 @@ def adaptive(data, prior, sweeps):
     )
 
 
+REFITS = {"_REFITTED_SAMPLE": 1, "_FAINTEST_REFITTED": 0, "_MOST_REFITS": 16}
+
+
 def as_if_large(case, sweeps):
     """Run a case with the moves and replicas that only large samples use."""
     with (
-        mock.patch.multiple(plan, _SMALL_SAMPLE=1, _LARGE_SAMPLE=1),
+        mock.patch.multiple(plan, _SMALL_SAMPLE=1, _LARGE_SAMPLE=1, **REFITS),
         mock.patch.object(plan, "powers_for", return_value=np.array([1, 0.5, 0.2])),
     ):
         return case(sweeps)
+
+
+BINS = cd.Angles.from_bins(
+    [9, 31, 16, 2, 7, 12, 1, 2], np.linspace(0, 2 * np.pi, 9), exposure=[1, 2, 1, 1, 1, 2, 1, 1]
+)
+
+
+@cache
+def _binned_posterior(degrees, draws=1_000_000):
+    """Too many observations to enumerate, so draws from the prior are weighted instead."""
+    rng, fine = np.random.default_rng(0), (np.arange(800) + 0.5) * np.pi / 400
+    evidence, means = [], []
+    for degree in degrees:
+        centres = np.linspace(0, 2 * np.pi, 2 * degree + 1, endpoint=False)[:, None]
+        masses = rng.dirichlet(np.full(len(centres), 1 / len(centres)), draws)
+        rates = (
+            masses @ exact.dvp(fine - centres, degree).reshape(-1, 8, 100).sum(2) * BINS.exposure
+        )
+        weights = np.exp(np.log(rates / rates.sum(axis=1, keepdims=True)) @ BINS.counts)
+        evidence.append(weights.mean() * np.exp(-degree / 5))
+        means.append(weights @ masses / weights.sum() @ exact.dvp(PROBES - centres, degree))
+    chances = np.divide(evidence, sum(evidence))
+    return chances @ means, chances
+
+
+def binned_sieve(sweeps, **wrong):
+    fit = long_fit(BINS, sweeps, prior=Sieve(max_degree=5, **wrong))
+    return disagreement(fit, *_binned_posterior(range(1, 6)), range(1, 6))
 
 
 TORUS_PROBES = np.array([[0.4, 1.0], [0.5, 4.0], [3.1, 4.2], [3.0, 1.0], [5.0, 2.5], [2.0, 5.5]])
@@ -135,6 +166,8 @@ CASES = {
     "adaptive, fixed concentration": partial(adaptive, POINTS, Adaptive(concentration=1)),
     "adaptive, flights": partial(as_if_large, partial(adaptive, ROUNDED, Adaptive())),
     "dpm, replicas": partial(as_if_large, partial(papers_prior, "dpm", None)),
+    "sieve, configured, refits": partial(as_if_large, partial(configured_prior, Sieve, None)),
+    "sieve, binned, refits": partial(as_if_large, binned_sieve),
     "torus": torus,
     "torus, flights": partial(as_if_large, torus),
     "torus, tilted": partial(tilted, tilting(), None),

@@ -18,12 +18,14 @@ ON_HYPERPARAMETERS = DEGREE, CARRY, RENEW
 
 _SMALL_SAMPLE = 150
 """Up to this size a chain moves freely over the whole posterior."""
+_REFITTED_SAMPLE, _FAINTEST_REFITTED, _MOST_REFITS = 2000, 700, 96
 _LARGE_SAMPLE = 3000
 _HUGE_SAMPLE = 300_000
 
 _SHORT_ROUND = [SHIFT, SHARPEN, BIRTH, SPLIT, TRADE] * 2 + [SPLIT, RESHAPE]
 _ROUND = [SHIFT, SHARPEN, RESHAPE] * 3 + [BIRTH] * 2 + [SPLIT, TRADE] * 5
 _TILTED_ROUND = [SHIFT, SHARPEN, RESHAPE] * 3 + [BIRTH, SPLIT] * 4 + [TRADE]
+REFITTED_ROUND = (SHIFT, DEGREE, SPLIT, TRADE, BIRTH, DEGREE, SPLIT, SHIFT)
 
 
 class Plan(NamedTuple):
@@ -31,17 +33,25 @@ class Plan(NamedTuple):
     pace: cd.Pace
     powers: Array = np.ones(1)  # of the likelihood, for each replica at the start
     warming: float = 1.0  # the factor by which a lone replica's power rises in a sweep
+    refits: tuple[int, ...] = (0,)  # how many moves refit the masses, at each power
 
 
 def plan_for_shared_degree(size: float, *, learns_concentration: bool, snaps: bool) -> Plan:
+    renewal = [RENEW] * learns_concentration
     if size <= _SMALL_SAMPLE:
         # The degree is what mixes slowest here.
         moves = [SHIFT, BIRTH, DEGREE] * 3 + [SPLIT, TRADE, DEGREE, SPLIT]
-        return Plan(moves + [RENEW] * learns_concentration, cd.Pace(thin=3, patience=150))
+        return Plan(moves + renewal, cd.Pace(thin=3, patience=150))
+    if snaps and size >= _REFITTED_SAMPLE:
+        powers = powers_for(size, 0.7)
+        refits = (
+            _MOST_REFITS // np.arange(1, len(powers) + 1) * (powers * size > _FAINTEST_REFITTED)
+        )
+        moves = [SHIFT, DEGREE, SPLIT, TRADE] * 2 + [BIRTH] * 2
+        return Plan(moves + renewal, cd.Pace(thin=2, patience=100), powers, refits=tuple(refits))
     pace = cd.Pace(thin=2, patience=100 if size < _LARGE_SAMPLE else 40)
-    moves = [SHIFT, DEGREE, SPLIT, TRADE] * 5 + [BIRTH, RESHAPE] + [RENEW] * learns_concentration
-    # Atoms that snap to members have only their masses to fly with.
-    return Plan(moves + [FLY] * (size >= _LARGE_SAMPLE and not snaps), pace, powers_for(size))
+    moves = [SHIFT, DEGREE, SPLIT, TRADE] * 5 + [BIRTH, RESHAPE] + renewal
+    return Plan(moves + [FLY] * (size >= _LARGE_SAMPLE), pace, powers_for(size, 0.5))
 
 
 def plan_for_own_degrees(size: float, axes: int, tilted: bool, roughness: float) -> Plan:

@@ -28,17 +28,20 @@ IMPOSSIBLE = -math.inf
 _ByLevel: TypeAlias = tuple[float, float, float]
 _Hyperparameters: TypeAlias = tuple[int, float, _ByLevel, _ByLevel]
 _BLIND_GUESSES, _OVERSTATEMENT = 0.1, 1.5
+_ANCHORS_WORTH = 400.0
+"""However large the sample, it holds anchors no more tightly than so many observations would."""
 
 
 @portable
 def mass_floor(state: State) -> float:
-    return float(state.dust / state.concentration)
+    return 1e-300 if state.anchored else float(state.dust / state.concentration)
 
 
 @portable
 def information(state: State, mass: float) -> float:
     """The number of observations that speak about an atom of this mass."""
-    return float(state.tempering.power * state.sample.observed * mass)
+    seen = _ANCHORS_WORTH if state.anchored else state.tempering.power * state.sample.observed
+    return float(seen * mass)
 
 
 @portable
@@ -127,25 +130,32 @@ def _log_likelihood(chain: Mixture, density: Array) -> float:
 
 
 @inlined
-def _try_out(chain: Mixture) -> float:
-    """The log-likelihood that the proposal would have. Its density is left in `trial`."""
+def fill_staged(chain: Mixture) -> None:
     state = chain.state
-    assign(chain.trial, 1.0, chain.density)
-    for index in range(state.proposal.leaving_count):
-        atom = state.proposal.leaving[index]
-        accumulate(chain.trial, -state.mass[atom], chain.columns[atom])
     for atom in range(state.atoms, state.atoms + state.proposal.staged_count):
         place(chain, atom)
         if same_kernel(state, atom, state.proposal.copied_from[atom]):
             assign(chain.columns[atom], 1.0, chain.columns[state.proposal.copied_from[atom]])
         else:
             fill_column(chain, atom)
+
+
+@inlined
+def _try_out(chain: Mixture) -> float:
+    """The log-likelihood that the proposal would have. Its density is left in `trial`."""
+    state = chain.state
+    fill_staged(chain)
+    assign(chain.trial, 1.0, chain.density)
+    for index in range(state.proposal.leaving_count):
+        atom = state.proposal.leaving[index]
+        accumulate(chain.trial, -state.mass[atom], chain.columns[atom])
+    for atom in range(state.atoms, state.atoms + state.proposal.staged_count):
         accumulate(chain.trial, state.mass[atom], chain.columns[atom])
     return _log_likelihood(chain, chain.trial)
 
 
 @inlined
-def _commit(chain: Mixture, new_log_likelihood: float) -> None:
+def commit(chain: Mixture, new_log_likelihood: float) -> None:
     """Make a proposal that was tried out the current state.
 
     Staged atoms take the places of those that leave. Any places left over must be in rising order.
@@ -164,6 +174,7 @@ def _commit(chain: Mixture, new_log_likelihood: float) -> None:
             source, target = state.atoms + index, count
             count += 1
         copy_atom(state, target, source)
+        state.odds[target] = state.odds[source]
         assign(chain.columns[target], 1.0, chain.columns[source])
     assign(chain.density, 1.0, chain.trial)
     state.atoms, state.tempering.log_likelihood = count, new_log_likelihood
@@ -180,7 +191,7 @@ def decide(chain: Mixture, log_ratio: float) -> bool:
         state, log_ratio + state.tempering.power * (proposed - state.tempering.log_likelihood)
     )
     if accepted:
-        _commit(chain, proposed)
+        commit(chain, proposed)
     return accepted
 
 

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 import circdens as cd
-from circdens.compute import Record
+from circdens.compute import Record, specialised
 from circdens_builtin.priors.mixture import MixturePrior
 from circdens_builtin.priors.weights import DirichletProcess
 from circdens_builtin.samplers.allocation_free.flight import new_flight
@@ -15,11 +15,12 @@ from circdens_builtin.samplers.allocation_free.plan import (
     plan_for_own_degrees,
     plan_for_shared_degree,
 )
+from circdens_builtin.samplers.allocation_free.refit import new_refits
 from circdens_builtin.samplers.allocation_free.sweep import advance
 from circdens_builtin.samplers.allocation_free.tempering import replicate
 from circdens_builtin.samplers.families.choice import family_for
 from circdens_builtin.samplers.mixture.chain import MixtureChain
-from circdens_builtin.samplers.mixture.start import new_mixture, scatter_atoms
+from circdens_builtin.samplers.mixture.start import new_mixture
 
 
 @attrs.frozen
@@ -56,9 +57,7 @@ class AllocationFree(cd.Sampler):
         state["dust"] = (
             floor * min(process.concentration, 1) / (1 if state["prior"]["flat_base"] else 20)
         )
-        scatter_atoms(mixture, observations, rng, roughness)
-
-        moves, pace, powers, warming = (
+        plan = (
             plan_for_shared_degree(
                 size, learns_concentration=process.spread > 0, snaps=bool(ladder.members.any())
             )
@@ -66,7 +65,14 @@ class AllocationFree(cd.Sampler):
             else plan_for_own_degrees(size, family.axes, family.tilts, roughness)
         )
         # A sweep costs in proportion to the sites, and the cap should not.
-        pace = pace._replace(patience=pace.patience * 400 // max(len(mixture.counts), 400))
-        flight = new_flight(mixture, family.levels, used=FLY in moves)
-        extras = (replicate(mixture, powers, rng), flight, np.array(moves), warming)
-        return MixtureChain(advance, family, mixture, extras, ladder, backend, pace)
+        patience = plan.pace.patience * 400 // max(len(mixture.counts), 400)
+        extras = (
+            replicate(mixture, observations, plan.powers, rng, roughness),
+            new_flight(mixture, family.levels, used=FLY in plan.moves),
+            new_refits(mixture, plan.refits),
+            np.array(plan.moves),
+            plan.warming,
+        )
+        program = specialised(advance, REFITS=True) if any(plan.refits) else advance
+        pace = plan.pace._replace(patience=patience)
+        return MixtureChain(program, family, mixture, extras, ladder, backend, pace)

@@ -4,28 +4,17 @@ from circdens.compute import inlined, portable
 from circdens.compute.kernels import divide, dot
 from circdens.compute.random import uniform
 from circdens.kit import Integers
-from circdens_builtin.samplers.allocation_free.atom_moves import (
-    birth,
-    death,
-    sharpen_atom,
-    shift_atom,
-)
 from circdens_builtin.samplers.allocation_free.flight import Flight, fly
 from circdens_builtin.samplers.allocation_free.hyper_moves import (
     carry_levels,
     change_degree,
 )
-from circdens_builtin.samplers.allocation_free.pair_moves import reshape_pair, trade_mass
+from circdens_builtin.samplers.allocation_free.moves import propose
 from circdens_builtin.samplers.allocation_free.plan import (
-    BIRTH,
     DEGREE,
     FLY,
     ON_HYPERPARAMETERS,
     RENEW,
-    SHARPEN,
-    SHIFT,
-    SPLIT,
-    TRADE,
 )
 from circdens_builtin.samplers.allocation_free.proposal import (
     IMPOSSIBLE,
@@ -36,29 +25,16 @@ from circdens_builtin.samplers.allocation_free.proposal import (
     refresh,
     restore,
 )
+from circdens_builtin.samplers.allocation_free.refit import Refits, refit
 from circdens_builtin.samplers.allocation_free.renewal import renew_light_atoms
-from circdens_builtin.samplers.allocation_free.split_merge import merge, split
 from circdens_builtin.samplers.allocation_free.tempering import Replicas, exchange
 from circdens_builtin.samplers.mixture.atoms import evaluate_all
 from circdens_builtin.samplers.mixture.chain import Output, begin_draw, is_full, record_atom
-from circdens_builtin.samplers.mixture.state import Mixture, State
+from circdens_builtin.samplers.mixture.state import Mixture
 
+REFITS = False
+"""A program that needs them is compiled apart, to spare the usual one."""
 _CARRY_CHANCE = 0.25  # It is costly.
-
-
-@portable
-def _propose(state: State, move: int) -> float:
-    if move == SHIFT:
-        return shift_atom(state)
-    if move == SHARPEN:
-        return sharpen_atom(state)
-    if move in (BIRTH, SPLIT) and uniform(state) < 0.5:
-        return birth(state) if move == BIRTH else split(state)
-    if state.atoms == 1:
-        return IMPOSSIBLE
-    if move in (BIRTH, SPLIT):
-        return death(state) if move == BIRTH else merge(state)
-    return trade_mass(state) if move == TRADE else reshape_pair(state)
 
 
 @portable
@@ -80,7 +56,7 @@ def _sweep(chain: Mixture, flight: Flight, moves: Integers) -> None:
         if move in ON_HYPERPARAMETERS:
             log_ratio = _propose_hyperparameters(chain, move)
         else:
-            log_ratio = fly(chain, flight) if move == FLY else _propose(state, move)
+            log_ratio = fly(chain, flight) if move == FLY else propose(state, move)
             if log_ratio > IMPOSSIBLE:
                 log_ratio += log_prior_change(chain)
         if not decide(chain, log_ratio):
@@ -107,6 +83,7 @@ def advance(
     shared: Mixture,
     replicas: Replicas,
     flight: Flight,
+    refits: Refits,
     moves: Integers,
     warming: float,
     output: Output,
@@ -116,7 +93,7 @@ def advance(
     first_sweep, sweeps_left = shared.state.sweeps, len(output.parameters) * thin
     while sweeps_left:
         exchange(replicas, shared.state.sweeps % 2)
-        for index in replicas.order:
+        for rank, index in enumerate(replicas.order):
             chain = Mixture(
                 replicas.states[index],
                 shared.table,
@@ -138,6 +115,8 @@ def advance(
             if shared.state.sweeps == 0:
                 refresh(chain)
             _sweep(chain, flight, moves)
+            if REFITS and refits.moves[rank]:
+                refit(chain, refits, rank, shared.state.sweeps)
             if chain.state.tempering.power == 1:
                 sweeps_left -= 1
                 if sweeps_left % thin == 0:

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+import circdens as cd
 from circdens.compute import Record, portable, scratch
 from circdens.compute.random import accepts, new_stream
 from circdens.kit import Array, Integers
+from circdens_builtin.samplers.mixture.start import scatter_atoms
 from circdens_builtin.samplers.mixture.state import Mixture
 
 _FAINTEST_SAMPLES, _FAINTEST_SHARE = (40, 250), 1 / 16
@@ -27,20 +29,28 @@ class Replicas(NamedTuple):
     order: Integers  # the replica at each power of the likelihood, from 1 downwards
 
 
-def powers_for(sample_size: float) -> Array:
+def powers_for(sample_size: float, log_step: float) -> Array:
     """Powers of the likelihood, close enough together for neighbours to trade."""
     span = math.log(sample_size / np.clip(_FAINTEST_SHARE * sample_size, *_FAINTEST_SAMPLES))
-    return np.exp(-np.linspace(0, span, min(1 + round(span / 0.5), _MAX_REPLICAS)))
+    return np.exp(-np.linspace(0, span, min(1 + round(span / log_step), _MAX_REPLICAS)))
 
 
-def replicate(chain: Mixture, powers: Array, rng: np.random.Generator) -> Replicas:
+def replicate(
+    chain: Mixture,
+    observations: cd.Observations,
+    powers: Array,
+    rng: np.random.Generator,
+    roughness: float,
+) -> Replicas:
     states = np.array([chain.state] * len(powers))
+    for rank, state in enumerate(states):
+        # Atoms merge far more easily than they find many peaks at once, so some always start rough.
+        scatter_atoms(chain._replace(state=state), observations, rng, max(roughness, rank % 2))
     states["tempering"]["power"] = powers
     states["random"] = [new_stream(rng) for _ in powers]
-    columns, densities = (
-        scratch(len(powers), *chain.columns.shape),
-        np.tile(chain.density, (len(powers), 1)),
-    )
+    columns = scratch(len(powers), *chain.columns.shape)
+    densities = np.tile(chain.density, (len(powers), 1))
+    chain.state["atoms"] = states["atoms"].max()  # The room for the draws goes by this.
     return Replicas(states, columns, densities, np.arange(len(powers)))
 
 

@@ -80,6 +80,8 @@ class State:
     level_deviation: _ByLevel
 
     dust: float
+    anchored: int
+    """Set while `mass` holds the masses' anchors."""
     atoms: int
     mass: Annotated[Array, float, SLOTS]
     location: _ByAtomAndAxis
@@ -89,7 +91,7 @@ class State:
     centre: _ByAtomAndAxis
     spread: _ByAtomAndAxis
     odds: Annotated[Array, float, SLOTS]
-    """Of being picked."""
+    """Of being picked, or another figure that a move keeps for each atom."""
 
 
 LOG_DENSITY, CUMULATIVE_MASS = range(2)
