@@ -82,7 +82,8 @@ def _sparse_worth(places: Array, rows: Array, step: float) -> Array | None:
         return None
     is_pile = rows > _MOST_COPIES * usual
     by_rows = rows * observations[is_clear & ~is_pile].sum() / rows[is_clear & ~is_pile].sum()
-    return np.where(is_pile, by_rows, (1 - occupancy) * observations + occupancy * by_rows)
+    blend = (1 - occupancy) * observations + occupancy * by_rows
+    return np.asarray(np.where(is_pile, by_rows, blend))
 
 
 def _crowded_worth(places: Array, rows: Array, step: float) -> Array | None:

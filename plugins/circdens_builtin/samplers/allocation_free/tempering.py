@@ -50,7 +50,8 @@ def replicate(
     states["random"] = [new_stream(rng) for _ in powers]
     columns = scratch(len(powers), *chain.columns.shape)
     densities = np.tile(chain.density, (len(powers), 1))
-    chain.state["atoms"] = states["atoms"].max()  # The room for the draws goes by this.
+    shared: Record = chain.state
+    shared["atoms"] = states["atoms"].max()  # The room for the draws goes by this.
     return Replicas(states, columns, densities, np.arange(len(powers)))
 
 
