@@ -9,6 +9,8 @@ from circdens.errors import InputError
 from circdens.framework.diagnostics import probe_angles
 from circdens.results.base import MAX_DRAWN_VALUES, BaseFit
 
+_VALUES_AT_ONCE = 2**21
+
 
 def to_datatree(fit: BaseFit) -> Any:
     """The density at the probe angles, the prior's parameters, and each observation's likelihood.
@@ -22,13 +24,14 @@ def to_datatree(fit: BaseFit) -> Any:
     if len(fit.drawn) * (len(data.counts) if repeats is None else repeats.sum()) > MAX_DRAWN_VALUES:
         raise InputError(f"The pointwise log-likelihoods would pass {MAX_DRAWN_VALUES:,} values.")
     scale = np.prod([axis.scale for axis in data.axes])
-    pointwise = data.observations.log_ratios(fit.drawn)[:, data.site_of_rows()]
-    pointwise += np.log(scale / TAU ** len(data.axes))
-    values = data.values
-    if repeats is None:
-        pointwise *= data.counts
-    else:
-        pointwise, values = pointwise.repeat(repeats, axis=1), values.repeat(repeats, axis=0)
+    rows = np.arange(len(data.counts)).repeat(1 if repeats is None else repeats)
+    sites, values = data.site_of_rows()[rows], data.values[rows]
+    pointwise = np.empty((len(fit.drawn), len(rows)))
+    parts = min(1 + pointwise.size // _VALUES_AT_ONCE, len(pointwise))
+    for some in np.array_split(np.arange(len(fit.drawn)), parts):
+        own = data.observations.log_ratios(fit.drawn.take(some))[:, sites]
+        own += np.log(scale / TAU ** len(data.axes))
+        pointwise[some] = own * data.counts if repeats is None else own
     probes = probe_angles(fit.observations)
     posterior = {name: trace.reshape(shape[:2]) for name, trace in fit.result.traces.items()}
     posterior["density"] = fit.drawn.pdf(probes).reshape(shape) * scale
