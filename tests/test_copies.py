@@ -36,6 +36,11 @@ def test_a_row_for_each_animal_gives_the_fit_of_the_herds(step):
     assert "copies" in fit.summary()
 
 
+def test_copies_show_where_even_degrees_are_favoured():
+    values = np.append(bearings(80, 2), bearings(30, 1))
+    assert cd.Angles(copied(values, 10), "degrees").effective_n == pytest.approx(110, rel=0.25)
+
+
 def test_copies_are_kept_on_request():
     assert cd.Angles(copied(bearings(50, 0), 3), "degrees", dependence="none").effective_n == 150
 

@@ -50,23 +50,24 @@ def _follow_the_density(rows: Array) -> bool:
     return bool(logs @ others > _ALIKE * math.sqrt((logs @ logs) * (others @ others)) + 1e-6)
 
 
-def _repeat_evenly(places: Array, sizes: Array, step: float) -> bool:
-    """Whether they favour a lattice coarser than the step, whatever its spacing and its zero."""
+def _heaping_step(places: Array, sizes: Array, step: float) -> float:
+    """That of a coarser lattice which they favour, wherever its zero lies; or 0."""
     slots = 16 * _FINEST_HEAPS
     waves = np.abs(np.fft.rfft(np.bincount((places * slots).astype(int) % slots, sizes, slots)))
     # Longer waves are the density's own.
     most = min(0.5 / (step + 1e-9), _FINEST_HEAPS)
-    fewest = min(0.6 / np.median(np.diff(places)), most / 4)
+    fewest = math.ceil(min(0.6 / np.median(np.diff(places)), most / 4))
     by_chance = math.sqrt(sizes @ sizes * math.log(200 * most))
-    best = waves[math.ceil(fewest) : round(most) + 1].max()
-    return bool(best > min(by_chance, _ALIGNED * np.abs(sizes).sum()))
+    stands_out = waves[fewest : round(most) + 1] > min(by_chance, _ALIGNED * np.abs(sizes).sum())
+    return float(stands_out.any() / (fewest + stands_out.argmax()))
 
 
 def _sparse_worth(places: Array, rows: Array, step: float) -> Array | None:
     """Where most possible values do not occur, each that does is about one observation."""
     from scipy.special import gammainc
 
-    occupancy = _occupancy(places, step).clip(1e-9, 1 - 1e-9)
+    heaps = (_heaping_step(at, np.ones(len(at)), step) for at in (places[rows > 1], places))
+    occupancy = _occupancy(places, max(step, *heaps)).clip(1e-9, 1 - 1e-9)
     observations = -np.log1p(-occupancy) / occupancy  # to a value, in a Poisson process
     is_clear = occupancy < _CROWDED
     is_tied = is_clear & (rows > 1)
@@ -77,7 +78,6 @@ def _sparse_worth(places: Array, rows: Array, step: float) -> Array | None:
         or is_clear.mean() < _LEAST_CLEAR
         or (usual := np.median(rows[is_tied])) > min(len(places) / 2, _MOST_COPIES)
         or _follow_the_density(rows[is_clear])
-        or any(_repeat_evenly(at, np.ones(len(at)), step) for at in (places[is_tied], places))
     ):
         return None
     is_pile = rows > _MOST_COPIES * usual
@@ -101,7 +101,7 @@ def _crowded_worth(places: Array, rows: Array, step: float) -> Array | None:
     if not math.exp(_CLEAR / math.sqrt(len(used))) < copies < _MOST_COPIES:
         return None
     scores = (counts[used] - level**2) / level
-    return None if _repeat_evenly(used / cells, scores, step) else np.asarray(rows / copies)
+    return None if _heaping_step(used / cells, scores, step) else np.asarray(rows / copies)
 
 
 def _shares(turns: Array) -> Array | None:
