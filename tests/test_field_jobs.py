@@ -142,6 +142,14 @@ def test_the_rose_command_names_a_code_among_speeds(command):
     assert pd.read_csv("r.csv").groupby("group").probability.sum().tolist() == pytest.approx([1, 1])
 
 
+@pytest.mark.parametrize(("frames", "spikes"), [(1, 1000), (1000, 1), (1, 30_000)])
+def test_times_in_another_unit_are_asked_about(frames, spikes):
+    heading = neurons.heading(0)
+    train = np.append(0.001, neurons.spikes(0, heading, sharpness=2)) * spikes
+    with pytest.raises(cd.InputError, match="Are both in seconds"):
+        cd.tuning(heading, times=neurons.STEP * frames, spike_times={"one": train})
+
+
 def test_tuning_gives_rates_and_is_not_fooled():
     heading, at = neurons.heading(0), np.linspace(0, 6, 13)
     cells = {n: neurons.spikes(n, heading, burst=6, drift=0.7) for n in range(30)}

@@ -64,6 +64,8 @@ def tuning(
             spikes[label] = read(own)
         except InputError as error:
             raise InputError(f"In cell {label}: {error}" if label != "" else str(error)) from None
+    if spike_angles is None:
+        session.check_clock(cells.values())
     samples = {label: own and own.angles for label, own in spikes.items()}
     fits = api.fit_many(samples, prior=prior, backend=backend, rng=rng, progress=progress)
     found = {label: Tuning(fit, own) for label, fit in fits.items() if (own := spikes[label])}

@@ -1,6 +1,7 @@
 """A recording's tracked angles, and what each cell's spikes are worth against them."""
 
 import numbers
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -20,6 +21,7 @@ from circdens.errors import InputError
 _BINS, _ORDERS = 120, np.arange(1, 7)
 _LONGEST_FRAME = 3
 """A frame lasts until the next, but no more than this many usual frames. The rest is a pause."""
+_OTHER_UNIT, _SPIKES_FOR_A_SPAN = 300, 50
 _OFFSET, _MOST_STEPS = 0.5, 8192
 _FEW_TERMS = 1.8
 """Student's allowance, for a variance that only the slowest few terms show."""
@@ -108,6 +110,18 @@ class Session:
         """Of each wave, as the angle moves through the session."""
         paths = (self._occupancy @ self._waves) / self._occupancy.sum(axis=1)[:, None]
         return np.asarray(np.abs(np.fft.fft(paths, axis=0, norm="ortho")) ** 2)
+
+    def check_clock(self, trains: Iterable[Any]) -> None:
+        """Milliseconds or samples on one side would leave a few spikes in a few frames."""
+        times = np.concatenate([np.zeros(0), *(_seconds(own, "Spike times") for own in trains)])
+        if len(times := times[np.isfinite(times)]) < _SPIKES_FOR_A_SPAN:
+            return
+        spans = np.ptp(times), self.starts[-1] - self.starts[0]
+        if max(spans) > _OTHER_UNIT * min(spans):
+            raise InputError(
+                f"The spikes span {spans[0]:,.4g} s, and the tracking {spans[1]:,.4g} s. Are both "
+                "in seconds? If so, give only the times that both cover."
+            )
 
     def at_times(self, spike_times: Any) -> Spikes | None:
         times = _seconds(spike_times, "Spike times")
