@@ -17,6 +17,7 @@ pytestmark = pytest.mark.slow
         ("adaptive", 4000, 0, 120),
         ("dpm", 200, 0, 300),
         ("sieve", 60, 0, 400),
+        ("sieve", 2500, 0, 100),
         ("nnts", 100, 0, 500),
         ("unimodal", 40, 0, 500),
     ],
