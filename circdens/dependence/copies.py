@@ -17,6 +17,7 @@ _CROWDED, _LEAST_CLEAR = 0.7, 0.25
 _FEWEST_TIES, _LEAST_EXCESS = 12, 0.15
 _FALSE_ALARM, _CLEAR = 1e-5, 12.0
 _FINEST_HEAPS, _ALIGNED, _ALIKE = 3600, 0.65, 0.4
+_LEAST_DRAIN, _MAY_DRAIN = 0.15, 1.7
 _FEWEST_CELLS = 100
 """On a coarser lattice, the density itself may change much from one value to the next."""
 _MOST_COPIES = 20
@@ -48,6 +49,18 @@ def _follow_the_density(rows: Array) -> bool:
     logs = np.log(rows) - np.log(rows).mean()
     others = _around(logs).sum(axis=0) - logs
     return bool(logs @ others > _ALIKE * math.sqrt((logs @ logs) * (others @ others)) + 1e-6)
+
+
+def draining(places: Array, rows: Array) -> float:
+    """How clearly the values with most rows have room around them, as a z-score; 0 if slightly.
+
+    That is so where rounding gathered the rows, as for directions from rounded components.
+    """
+    gaps = np.diff(places, append=places[0] + 1)
+    room, sizes = np.log(np.minimum(gaps, np.roll(gaps, 1))), np.log(rows)
+    room, sizes = room - np.median(_around(room), axis=0), sizes - _around(sizes).mean(axis=0)
+    correlation = (room - room.mean()) @ sizes / (room.std() * sizes.std() + 1e-9) / len(rows)
+    return float(correlation * math.sqrt(len(rows)) * (correlation > _LEAST_DRAIN))
 
 
 def _heaping_step(places: Array, sizes: Array, step: float) -> float:
@@ -101,15 +114,24 @@ def _crowded_worth(places: Array, rows: Array, step: float) -> Array | None:
     if not math.exp(_CLEAR / math.sqrt(len(used))) < copies < _MOST_COPIES:
         return None
     scores = (counts[used] - level**2) / level
-    return None if _heaping_step(used / cells, scores, step) else np.asarray(rows / copies)
+    # A heap takes its rows from the values beside it.
+    is_drained = scores[1:] @ scores[:-1] < -_ALIKE / 2 * (scores @ scores)
+    return (
+        None
+        if is_drained or _heaping_step(used / cells, scores, step)
+        else np.asarray(rows / copies)
+    )
 
 
 def _shares(turns: Array) -> Array | None:
     places, rows = np.unique(turns, return_counts=True)
-    if (rows > 1).sum() >= max(_FEWEST_TIES, _LEAST_EXCESS * len(rows)):
-        for measure in (_sparse_worth, _crowded_worth):
-            if (worth := measure(places, rows, _step(np.diff(places)))) is not None:
-                return np.asarray((worth / rows)[places.searchsorted(turns)])
+    has_ties = (rows > 1).sum() >= max(_FEWEST_TIES, _LEAST_EXCESS * len(rows))
+    # However values were gathered, some are left single.
+    if not has_ties or (rows.min() == 1 and draining(places, rows) > _MAY_DRAIN):
+        return None
+    for measure in (_sparse_worth, _crowded_worth):
+        if (worth := measure(places, rows, _step(np.diff(places)))) is not None:
+            return np.asarray((worth / rows)[places.searchsorted(turns)])
     return None
 
 

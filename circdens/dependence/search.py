@@ -17,7 +17,7 @@ from circdens.errors import InputError
 
 _MOST_STRETCHES = 2048
 _TRIAL_ROWS = 25_000
-_FEWEST_ROWS = 10
+_FEWEST_ROWS, _MOST_COPIED = 10, 1_000_000
 _DAY = 86_400
 
 
@@ -102,8 +102,9 @@ def _visits(rows: Rows) -> Integers | None:
 
 
 def _copies(rows: Rows) -> Array | None:
-    """Rows with timestamps of their own are no copies."""
-    return copy_shares(rows.radians / TAU) if rows.seconds is None else None
+    """Rows with timestamps or counts of their own are no copies."""
+    may_be = rows.seconds is None and rows.counts.max() == 1 and len(rows.counts) <= _MOST_COPIED
+    return copy_shares(rows.radians / TAU) if may_be else None
 
 
 def visit_shares(rows: Rows) -> Array:
