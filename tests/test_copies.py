@@ -41,6 +41,24 @@ def test_copies_show_where_even_degrees_are_favoured():
     assert cd.Angles(copied(values, 10), "degrees").effective_n == pytest.approx(110, rel=0.25)
 
 
+def test_rows_with_counts_are_no_copies():
+    table = cd.Angles(np.tile(bearings(40, 0), 3), "degrees", counts=[8] * 120)
+    assert table.effective_n == pytest.approx(960)
+
+
+@pytest.mark.parametrize("size", [400, 3000, 40_000])
+def test_rounded_components_give_neither_copies_nor_spikes(size):
+    rng = np.random.default_rng(0)
+    towards, speeds = rng.vonmises(1, 10, size), 3 * rng.weibull(2, size)
+    parts = (speeds * [np.sin(towards), np.cos(towards)]).T.round(1)
+    fit = cd.fit(cd.Angles(parts, "compass", form="uv-towards"), rng=0)
+    grid = np.arange(0, 360, 0.25)
+    truth = np.exp(10 * np.cos(np.radians(grid) - 1)) / (360 * np.i0(10))
+    assert fit.data.effective_n == fit.data.n
+    assert len(fit.modes()) == 1
+    assert np.abs(fit.pdf(grid) - truth).sum() / 4 < 2.5 / np.sqrt(size) + 0.01
+
+
 def test_copies_are_kept_on_request():
     assert cd.Angles(copied(bearings(50, 0), 3), "degrees", dependence="none").effective_n == 150
 

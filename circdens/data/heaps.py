@@ -5,10 +5,12 @@ import math
 import numpy as np
 
 from circdens.arrays import Array, centred
+from circdens.dependence.copies import draining
 
 EXACT = 2e-7
 """Positions this close are the same. It allows for float32, and radians saved to six decimals."""
 _HEAP_SCORE = 4.5
+_CLEAR_DRAIN, _REACH = 3.5, 1.0
 _COMMON_MULTIPLE = 7200  # of the lattice sizes that people round to
 _LEAST_TEETH, _LEAST_SHARE_IN_TEETH = 5, 0.3
 
@@ -60,6 +62,18 @@ def heap_size(turns: Array, counts: Array, fine_size: int) -> int:
         return 0
     on = _is_on(turns, size)
     return heap_size(turns[on], counts[on], size) or size
+
+
+def gathered_width(turns: Array, counts: Array) -> float:
+    """For heaps of all sizes that have drained their surroundings, how far the largest reach."""
+    if (counts > 1).sum() < _LEAST_TEETH or draining(turns, counts) < _CLEAR_DRAIN:
+        return 0.0
+    largest, laps = counts.argsort()[-_LEAST_TEETH:], np.concatenate([turns - 1, turns, turns + 1])
+    running = np.tile(counts, 3).cumsum()
+    # The arc about each that holds twice its own rows.
+    middles = running[largest + len(turns)] - counts[largest] / 2
+    ends = np.interp(middles + _REACH * counts[largest] * [[-1], [1]], running, laps)
+    return float(np.median(ends[1] - ends[0]))
 
 
 def teeth(turns: Array, counts: Array, step: float) -> Array:

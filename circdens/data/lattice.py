@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circdens.arrays import TAU, Array, Integers, centred, wrap
-from circdens.data.heaps import EXACT, heap_size, teeth
+from circdens.data.heaps import EXACT, gathered_width, heap_size, teeth
 from circdens.observations import Sites
 
 _SAMPLE = 20_000
@@ -124,7 +124,7 @@ def detect(values: Array, counts: Array, period: float, known_step: float = 0) -
     is_new = np.diff(turns, prepend=turns[-1] - 1) > EXACT
     if is_new.sum() < 2:
         return aligned(raw, known_step, period)
-    turns = turns[is_new]
+    exactly, turns = (turns, np.bincount(inverse, counts)), turns[is_new]
     counts = np.bincount((is_new.cumsum() - 1)[inverse] % is_new.sum(), counts)
     step = known_step
     if not step:
@@ -132,6 +132,9 @@ def detect(values: Array, counts: Array, period: float, known_step: float = 0) -
         step = period / size if size else _decimal_step(raw, period)
         if loose := _loose_size(turns, step / period):
             step, turns = period / loose, turns[0] + np.round((turns - turns[0]) * loose) / loose
+    # Near-ties that were merged above would pass for such heaps, in a very sharp peak.
+    if not step and (width := gathered_width(*exactly)):
+        return Lattice(width * period, heaped=True, uneven=True)
     heaped = _heaped(turns, counts, step, period)
     if heaped and heaped.step > period / _FEWEST_HEAPS and not heaped.uneven:
         gaps = np.abs(centred(turns * period - heaped.offset, heaped.step))

@@ -1,5 +1,6 @@
 """Choose a few hundred cells that hold all the detail which the counts show."""
 
+import attrs
 import numpy as np
 
 import circdens as cd
@@ -8,6 +9,7 @@ from circdens.kit import TAU, Array, Integers
 MOST_CELLS = 640
 _OWN_CELLS = 400
 _FINEST = 4096
+_LONGEST_LOST = 2.5  # radians of a wave's phase, across one gap
 _CLEAR = 4.0  # standard errors
 
 
@@ -48,6 +50,17 @@ def choose_cells(fine: cd.Observations, guide: cd.Densities, least: int) -> cd.O
         is_split = np.isin(parent, split[: max(room, 0)])
         chosen, parents = np.union1d(chosen, halves[is_split | np.roll(is_split, 1)]), halves
     return fine.merged(chosen)
+
+
+def without_heaps(points: cd.Observations) -> cd.Observations:
+    """Uneven heaps as fine cells, less the waves that are as short as the gaps between heaps."""
+    exact = attrs.evolve(points, axes=(cd.Sites(points.sites.nodes),))
+    cells = exact.in_cells(_FINEST)
+    orders = np.arange(_FINEST // 2 + 1) * points.sites.resolution
+    # A fourth power leaves long waves as they are, where a Gaussian would shorten the resultant.
+    kept = np.fft.rfft(cells.counts) * np.exp(-((orders / _LONGEST_LOST) ** 4))
+    counts = np.fft.irfft(kept).clip(0)
+    return cells.with_counts(counts * (points.size / counts.sum()))
 
 
 def knots_in(sites: cd.Sites, count: int) -> Array:

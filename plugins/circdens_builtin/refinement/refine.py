@@ -12,7 +12,7 @@ from scipy.special import expit
 import circdens as cd
 from circdens.kit import FINE_CELLS, TAU, compressed, some
 from circdens_builtin.refinement import torus_process
-from circdens_builtin.refinement.cells import choose_cells
+from circdens_builtin.refinement.cells import choose_cells, without_heaps
 from circdens_builtin.refinement.circle_process import CircleProcess
 from circdens_builtin.refinement.pooling import Kind, log_gaussian, mixed, with_faint_detail
 from circdens_builtin.refinement.steps import Steps
@@ -193,7 +193,9 @@ def refinement_for(
     observations: cd.Observations, rng: np.random.Generator, backend: cd.Backend, pooled_ess: float
 ) -> Refinement | TorusRefinement | None:
     if not can_refine(observations):
-        return None
+        if len(observations.axes) > 1 or observations.size <= _ALL_SEEN:
+            return None
+        observations = without_heaps(observations)
     if len(observations.axes) == 1:
         return Refinement(observations, int(rng.integers(2**63)), backend, pooled_ess)
     is_wanted = pooled_ess or observations.size > _ALL_PAIRS_SEEN
