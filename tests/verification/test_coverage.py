@@ -119,12 +119,7 @@ def test_unnamed_cameras_with_timestamps(kind):
     assert coverage >= 0.93 - allowance(200)
 
 
-TWO_STAGES = pytest.mark.xfail(reason="the variance is 1.6 times what the ESS implies")
-
-
-@pytest.mark.parametrize(
-    "cases", [[("M9", 100), ("M14", 100)], pytest.param([("M19", 1000)], marks=TWO_STAGES)]
-)
+@pytest.mark.parametrize("cases", [[("M9", 100), ("M14", 100)], [("M19", 1000)]])
 def test_reported_ess_agrees_with_the_spread_between_runs(cases):
     ratios = []
     for target, size in cases:

@@ -94,6 +94,7 @@ def _propose(chain: Mixture, move: int) -> float:
 @portable
 def refit(chain: Mixture, refits: Refits, rank: int, sweeps: int) -> None:
     state, masses, guide = chain.state, refits.masses, refits.guides[rank]
+    # The state's pull on its own proposal fades, which leaves the chain right in the limit.
     assign(guide, sweeps / (2 + sweeps), guide)
     accumulate(guide, 2 / (2 + sweeps), chain.density)
     if state.atoms > _MOST_ATOMS or not _drop_anchors(chain, masses.ratios):
