@@ -43,15 +43,14 @@ def replicate(
     roughness: float,
 ) -> Replicas:
     states = np.array([chain.state] * len(powers))
-    for rank, state in enumerate(states):
+    for rank in range(len(powers)):
         # Atoms merge far more easily than they find many peaks at once, so some always start rough.
-        scatter_atoms(chain._replace(state=state), observations, rng, max(roughness, rank % 2))
+        scatter_atoms(chain, observations, rng, max(roughness, rank % 2))
+        states[rank] = chain.state
     states["tempering"]["power"] = powers
     states["random"] = [new_stream(rng) for _ in powers]
     columns = scratch(len(powers), *chain.columns.shape)
     densities = np.tile(chain.density, (len(powers), 1))
-    shared: Record = chain.state
-    shared["atoms"] = states["atoms"].max()  # The room for the draws goes by this.
     return Replicas(states, columns, densities, np.arange(len(powers)))
 
 
