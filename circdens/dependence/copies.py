@@ -5,6 +5,7 @@ more often than their rounding explains, and at places that are not round. Posit
 """
 
 import math
+from functools import reduce
 
 import numpy as np
 
@@ -16,12 +17,14 @@ _CROWDED, _LEAST_CLEAR = 0.7, 0.25
 """Where more of the possible values occur than the first, any of them may tie by chance."""
 _FEWEST_TIES, _LEAST_EXCESS = 12, 0.15
 _FALSE_ALARM, _CLEAR = 1e-5, 12.0
-_FINEST_HEAPS, _ALIGNED, _ALIKE = 3600, 0.65, 0.4
-_LEAST_DRAIN, _MAY_DRAIN = 0.15, 1.7
+_FINEST_HEAPS, _ALIGNED = 3600, 0.65
+_LEAST_DRAIN, _MAY_DRAIN = 0.15, 2.6
 _FEWEST_CELLS = 100
 """On a coarser lattice, the density itself may change much from one value to the next."""
-_MOST_COPIES = 20
-"""Beyond this, or so many times the usual number, rows make a pile that the density must show."""
+_PILE = 20
+"""So many times the usual number of rows make a pile that the density must show."""
+_MOST_WORTH = 2.0
+"""More observations than this at one value would get a spike of their own."""
 
 
 def _step(gaps: Array) -> float:
@@ -44,11 +47,15 @@ def _occupancy(places: Array, step: float) -> Array:
     return np.asarray(step / np.minimum(gaps, 5 * np.median(gaps, axis=0)).mean(axis=0))
 
 
-def _follow_the_density(rows: Array) -> bool:
-    """Heaps are large where their neighbours are. The number of copies is each value's own."""
-    logs = np.log(rows) - np.log(rows).mean()
-    others = _around(logs).sum(axis=0) - logs
-    return bool(logs @ others > _ALIKE * math.sqrt((logs @ logs) * (others @ others)) + 1e-6)
+def _waves(places: Array, sizes: Array) -> Array:
+    slots = 16 * _FINEST_HEAPS
+    return np.abs(np.fft.rfft(np.bincount((places * slots).astype(int) % slots, sizes, slots)))
+
+
+def _noise(places: Array, rows: Array) -> float:
+    """The power of most waves, for each row. Rounding to any mix of lattices leaves it at 1."""
+    quartile = np.quantile(_waves(places, rows)[1:_FINEST_HEAPS], 0.25)
+    return float(quartile**2 / math.log(4 / 3) / rows.sum())
 
 
 def draining(places: Array, rows: Array) -> float:
@@ -65,8 +72,7 @@ def draining(places: Array, rows: Array) -> float:
 
 def _heaping_step(places: Array, sizes: Array, step: float) -> float:
     """That of a coarser lattice which they favour, wherever its zero lies; or 0."""
-    slots = 16 * _FINEST_HEAPS
-    waves = np.abs(np.fft.rfft(np.bincount((places * slots).astype(int) % slots, sizes, slots)))
+    waves = _waves(places, sizes)
     # Longer waves are the density's own.
     most = min(0.5 / (step + 1e-9), _FINEST_HEAPS)
     fewest = math.ceil(min(0.6 / np.median(np.diff(places)), most / 4))
@@ -75,71 +81,69 @@ def _heaping_step(places: Array, sizes: Array, step: float) -> float:
     return float(stands_out.any() / (fewest + stands_out.argmax()))
 
 
-def _sparse_worth(places: Array, rows: Array, step: float) -> Array | None:
+def _sparse_effects(places: Array, rows: Array, step: float) -> Array | None:
     """Where most possible values do not occur, each that does is about one observation."""
     from scipy.special import gammainc
 
     heaps = (_heaping_step(at, np.ones(len(at)), step) for at in (places[rows > 1], places))
     occupancy = _occupancy(places, max(step, *heaps)).clip(1e-9, 1 - 1e-9)
-    observations = -np.log1p(-occupancy) / occupancy  # to a value, in a Poisson process
-    is_clear = occupancy < _CROWDED
-    is_tied = is_clear & (rows > 1)
-    by_chance = (1 - observations * (1 - occupancy))[is_clear].sum()
+    rate = -np.log1p(-occupancy)  # of observations to a possible value, in a Poisson process
+    used = (occupancy < _CROWDED) & (rows <= _PILE * np.median(rows[rows > 1]))
+    ties, by_chance = (rows[used] > 1).sum(), (1 - rate * (1 / occupancy - 1))[used].sum()
     if (
-        is_tied.sum() < max(_FEWEST_TIES, by_chance + _LEAST_EXCESS * is_clear.sum())
-        or gammainc(is_tied.sum(), by_chance) > _FALSE_ALARM
-        or is_clear.mean() < _LEAST_CLEAR
-        or (usual := np.median(rows[is_tied])) > min(len(places) / 2, _MOST_COPIES)
-        or _follow_the_density(rows[is_clear])
+        ties < max(_FEWEST_TIES, by_chance + _LEAST_EXCESS * used.sum())
+        or gammainc(ties, by_chance) > _FALSE_ALARM
+        or used.mean() < _LEAST_CLEAR
     ):
         return None
-    is_pile = rows > _MOST_COPIES * usual
-    by_rows = rows * observations[is_clear & ~is_pile].sum() / rows[is_clear & ~is_pile].sum()
-    blend = (1 - occupancy) * observations + occupancy * by_rows
-    return np.asarray(np.where(is_pile, by_rows, blend))
+    sizes = rows[used]
+    copies = sizes.sum() / (rate / occupancy)[used].sum()
+    # Kish's effect, less the pairs of rows that rounding put together.
+    pairs = sizes @ sizes - copies**2 * (rate**2 / occupancy)[used].sum()
+    effect = max(copies, pairs / sizes.sum())
+    if _noise(places[used], sizes) < max(math.sqrt(effect), effect / 2):
+        return None
+    return np.asarray(np.maximum(effect, used * rows / (_MOST_WORTH + rate)))
 
 
-def _crowded_worth(places: Array, rows: Array, step: float) -> Array | None:
+def _crowded_effect(places: Array, rows: Array, step: float) -> float:
     """Where most do occur, copies make the counts vary too much from one to the next."""
     if step < 1e-5:
-        return None
+        return 1.0
     cells = round(1 / step)
     counts = np.bincount(np.round((places - places[0]) / step).astype(int) % cells, rows, cells)
     used = np.flatnonzero(_around(counts > 0).mean(axis=0) > _CROWDED)
     if len(used) < max(_FEWEST_CELLS, len(places) / 2):
-        return None
+        return 1.0
     bends = (2 * counts - np.roll(counts, 1) - np.roll(counts, -1))[used]
     level = np.sqrt(_around(counts).mean(axis=0)[used])
-    copies = np.median((bends / level) ** 2) / 6 / MEDIAN_SQUARE
-    if not math.exp(_CLEAR / math.sqrt(len(used))) < copies < _MOST_COPIES:
-        return None
+    effect = np.median((bends / level) ** 2) / 6 / MEDIAN_SQUARE
+    if not math.exp(_CLEAR / math.sqrt(len(used))) < effect < _PILE:
+        return 1.0
     scores = (counts[used] - level**2) / level
     # A heap takes its rows from the values beside it.
-    is_drained = scores[1:] @ scores[:-1] < -_ALIKE / 2 * (scores @ scores)
-    return (
-        None
-        if is_drained or _heaping_step(used / cells, scores, step)
-        else np.asarray(rows / copies)
-    )
+    is_drained = scores[1:] @ scores[:-1] < -2 * _LEAST_DRAIN * (scores @ scores)
+    return 1.0 if is_drained or _heaping_step(used / cells, scores, step) else float(effect)
 
 
-def _shares(turns: Array) -> Array | None:
+def _effects(turns: Array) -> Array | float:
     places, rows = np.unique(turns, return_counts=True)
+    # However coarse the values are, chance gives no common factor to so many different counts.
+    repeats = int(np.gcd.reduce(rows)) if len(rows) > _FEWEST_TIES and np.ptp(rows) else 1
+    rows = rows // repeats
     has_ties = (rows > 1).sum() >= max(_FEWEST_TIES, _LEAST_EXCESS * len(rows))
     # However values were gathered, some are left single.
     if not has_ties or (rows.min() == 1 and draining(places, rows) > _MAY_DRAIN):
-        return None
-    for measure in (_sparse_worth, _crowded_worth):
-        if (worth := measure(places, rows, _step(np.diff(places)))) is not None:
-            return np.asarray((worth / rows)[places.searchsorted(turns)])
-    return None
+        return repeats
+    step = _step(np.diff(places))
+    if (effects := _sparse_effects(places, rows, step)) is None:
+        return repeats * _crowded_effect(places, rows, step)
+    return np.asarray(repeats * effects[places.searchsorted(turns)])
 
 
-def copy_shares(turns: Array) -> Array | None:
-    """Each row's share of an observation, if there are copies. On the torus both axes must tie."""
-    each_axis = []
-    for along in turns:
-        if (shares := _shares(along.round(9))) is None:
-            return None
-        each_axis.append(shares)
-    return np.asarray(np.max(each_axis, axis=0).clip(max=1))
+def copying_effects(turns: Array) -> Array | float:
+    """How many rows like each make one observation. On the torus both axes must tie.
+
+    Values keep their shares of the rows, as those may be choices among fixed bearings.
+    """
+    return reduce(np.minimum, map(_effects, turns.round(9)))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from circdens.arrays import TAU, Array, Integers
 from circdens.dependence import bursts, order
-from circdens.dependence.copies import copy_shares
+from circdens.dependence.copies import copying_effects
 from circdens.dependence.effects import effects
 from circdens.dependence.evidence import FEW_GROUPS, Verdict, judge
 from circdens.dependence.features import Features, features
@@ -101,10 +101,10 @@ def _visits(rows: Rows) -> Integers | None:
     return visit
 
 
-def _copies(rows: Rows) -> Array | None:
+def _copies(rows: Rows) -> Array | float:
     """Rows with timestamps or counts of their own are no copies."""
     may_be = rows.seconds is None and rows.counts.max() == 1 and len(rows.counts) <= _MOST_COPIED
-    return copy_shares(rows.radians / TAU) if may_be else None
+    return copying_effects(rows.radians / TAU) if may_be else 1
 
 
 def visit_shares(rows: Rows) -> Array:
@@ -255,9 +255,9 @@ def search(rows: Rows, *, is_automatic: bool) -> tuple[Array, Dependence]:
         chosen = attrs.evolve(
             rows.take(firsts), counts=np.bincount(visit, rows.counts)[visit[firsts]]
         )
-    elif is_automatic and not rows.is_binned and (shares := _copies(rows)) is not None:
-        rows = chosen = attrs.evolve(rows, counts=rows.counts * shares)
-        visits = round(shares.sum())
+    elif is_automatic and not rows.is_binned and np.max(copies := _copies(rows)) > 1:
+        rows = chosen = attrs.evolve(rows, counts=rows.counts / copies)
+        visits = round(rows.counts.sum())
     finest, dependence = _between_stretches(chosen)
     return rows.worth / finest if finest > 1 else rows.worth, attrs.evolve(
         dependence,
