@@ -36,6 +36,39 @@ def test_a_row_for_each_animal_gives_the_fit_of_the_herds(step):
     assert "copies" in fit.summary()
 
 
+@pytest.mark.parametrize("size", [300, 3000])
+def test_choices_among_fixed_bearings_keep_their_preference(size):
+    rng = np.random.default_rng(0)
+    holes = rng.uniform(0, 360, 40)
+    liking = np.exp(1.5 * np.cos(np.radians(holes - 60)))
+    chosen = rng.choice(holes, size, p=liking / liking.sum())
+    fit = cd.fit(chosen, "degrees", rng=0)
+    liked = fit.probability(330, 150)
+    assert liked.value > 0.65
+    assert liked.lower < ((chosen + 30) % 360 < 180).mean() < liked.upper
+    assert fit.pdf(holes).max() < 4 / 360
+
+
+def test_one_large_herd_gets_no_spike():
+    sizes = np.append(herds(150), 50)
+    fit = cd.fit(copied(np.append(bearings(150, 0), 200), sizes), "degrees", rng=0)
+    assert fit.pdf(200) < fit.pdf(57) / 2
+
+
+@pytest.mark.parametrize("times", [2, 10])
+def test_a_coarse_file_that_is_repeated_whole_counts_once(times):
+    ants = np.tile(cd.datasets.ants(), times)
+    assert cd.Angles(copied(ants, 1), "degrees").effective_n == pytest.approx(100)
+
+
+@pytest.mark.parametrize("pixels", [3, 6, 15])
+def test_steps_between_pixels_in_whole_degrees_give_no_spikes(pixels):
+    rng = np.random.default_rng(0)
+    steps = (pixels * rng.weibull(2, 3000) * np.exp(1j * rng.vonmises(1, 1.5, 3000))).round()
+    fit = cd.fit(np.angle(steps[steps != 0], deg=True).round(), "degrees", rng=0)
+    assert len(fit.modes()) == 1
+
+
 def test_copies_show_where_even_degrees_are_favoured():
     values = np.append(bearings(80, 2), bearings(30, 1))
     assert cd.Angles(copied(values, 10), "degrees").effective_n == pytest.approx(110, rel=0.25)

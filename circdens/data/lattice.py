@@ -17,7 +17,7 @@ _MOST_CELLS = 3600
 """Values on a finer lattice than this are as good as exact."""
 _LOOSE = 0.1  # of a step: allows for rounded values that were converted and rounded again
 _LEAST_ALIGNMENT = 0.6  # of heaps with a lattice: 1 on its points, and near 0 by chance
-_MOST_LOOSE_CELLS = 720
+_MOST_LOOSE_CELLS, _FEWEST_FINE = 720, 180
 _LEAST_ALONE = 0.85  # the share of distinct values that need a lattice point to themselves
 _FEWEST_HEAPS, _LEAST_HEAPED = 20, 0.3
 """With fewer heaps, and less of the sample in them, reading it all at their step loses too much."""
@@ -133,8 +133,8 @@ def detect(values: Array, counts: Array, period: float, known_step: float = 0) -
         if loose := _loose_size(turns, step / period):
             step, turns = period / loose, turns[0] + np.round((turns - turns[0]) * loose) / loose
     # Near-ties that were merged above would pass for such heaps, in a very sharp peak.
-    if not step and (width := gathered_width(*exactly)):
-        return Lattice(width * period, heaped=True, uneven=True)
+    if step <= period / _FEWEST_FINE and (width := gathered_width(*exactly) * period) > 3 * step:
+        return Lattice(width, heaped=True, uneven=True)
     heaped = _heaped(turns, counts, step, period)
     if heaped and heaped.step > period / _FEWEST_HEAPS and not heaped.uneven:
         gaps = np.abs(centred(turns * period - heaped.offset, heaped.step))

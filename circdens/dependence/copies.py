@@ -9,7 +9,7 @@ from functools import reduce
 
 import numpy as np
 
-from circdens.arrays import Array, centred
+from circdens.arrays import Array
 from circdens.dependence.bursts import MEDIAN_SQUARE
 
 _NEIGHBOURS = 6  # on each side
@@ -25,13 +25,6 @@ _PILE = 20
 """So many times the usual number of rows make a pile that the density must show."""
 _MOST_WORTH = 2.0
 """More observations than this at one value would get a spike of their own."""
-
-
-def _step(gaps: Array) -> float:
-    """The least gap between values, if it divides others as a rounding's does; or 0."""
-    least = gaps.min()
-    is_even = np.abs(centred(np.sort(gaps)[:_FEWEST_TIES] / least, 1)) < 0.01
-    return float(least * (is_even.mean() > 0.3))
 
 
 def _around(values: Array) -> Array:
@@ -128,16 +121,18 @@ def _crowded_effect(places: Array, rows: Array, step: float) -> float:
 
 def _effects(turns: Array) -> Array | float:
     places, rows = np.unique(turns, return_counts=True)
-    # However coarse the values are, chance gives no common factor to so many different counts.
-    repeats = int(np.gcd.reduce(rows)) if len(rows) > _FEWEST_TIES and np.ptp(rows) else 1
+    gaps = np.diff(places)
+    if len(rows) <= _FEWEST_TIES or (np.ptp(rows) == 0 and np.ptp(gaps) < 1e-6):  # a design
+        return 1
+    # However coarse the values are, chance gives no common factor to so many counts.
+    repeats = int(np.gcd.reduce(rows))
     rows = rows // repeats
     has_ties = (rows > 1).sum() >= max(_FEWEST_TIES, _LEAST_EXCESS * len(rows))
     # However values were gathered, some are left single.
     if not has_ties or (rows.min() == 1 and draining(places, rows) > _MAY_DRAIN):
         return repeats
-    step = _step(np.diff(places))
-    if (effects := _sparse_effects(places, rows, step)) is None:
-        return repeats * _crowded_effect(places, rows, step)
+    if (effects := _sparse_effects(places, rows, gaps.min())) is None:
+        return repeats * _crowded_effect(places, rows, gaps.min())
     return np.asarray(repeats * effects[places.searchsorted(turns)])
 
 
