@@ -20,10 +20,12 @@ from circdens_builtin.samplers.allocation_free.sweep import advance
 from circdens_builtin.samplers.families.choice import CIRCLE, TILTED, UPRIGHT
 from tests.support.contract import CASES, outcome
 
+COMPILED_APART = {"sieve, with refits", "torus", "torus, with flights"}
+
 
 @pytest.mark.parametrize(
     "case",
-    [pytest.param(case, marks=[pytest.mark.thorough] * ("refits" in case)) for case in CASES],
+    [pytest.param(case, marks=[pytest.mark.thorough] * (case in COMPILED_APART)) for case in CASES],
 )
 def test_numpy_follows_the_same_path_as_numba(case):
     np.testing.assert_allclose(outcome(case, "numpy"), outcome(case, "numba"), rtol=1e-4)

@@ -25,6 +25,7 @@ def three():
     return {name: quick(rng.normal(at, 2, 150) % 24, "hours") for name, at in centres.items()}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("kind", NULLS)
 def test_the_p_value_holds_its_level(kind):
     assert (null_p_values(kind, 25) < 0.05).sum() <= stats.binom.ppf(0.999, 25, 0.05)
@@ -35,6 +36,7 @@ def test_ignoring_cameras_would_not():
     assert sum(samples_p_value(samples[i : i + 2]) < 0.05 for i in range(0, 40, 2)) >= 7
 
 
+@pytest.mark.thorough
 def test_it_is_as_powerful_as_watsons():
     ours, watsons = np.mean([powers(kind, 6) for kind in ALTERNATIVES], axis=0)
     assert ours >= watsons > 0.3

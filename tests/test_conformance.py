@@ -38,7 +38,7 @@ def test_priors(prior):
 @pytest.mark.parametrize(
     ("sampler", "prior", "repetitions"),
     [
-        ("allocation-free", "adaptive", 200),
+        pytest.param("allocation-free", "adaptive", 200, marks=pytest.mark.thorough),
         pytest.param("collapsed", "pitman-yor", 80, marks=pytest.mark.thorough),
         ("slice", "dpm", 60),
         ("rjmcmc", "nnts", 150),

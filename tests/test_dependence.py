@@ -47,6 +47,7 @@ def test_other_estimators_are_widened_too(estimator):
     assert width(fit.mean_direction()) > 2.5 * width(naive.mean_direction())
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("make", "declared"),
     [
@@ -165,6 +166,7 @@ def test_years_that_differ_widen_monthly_counts(command, tmp_path):
     assert "worth" not in command(*words, "--dependence", "none")[1]
 
 
+@pytest.mark.thorough
 def test_a_contrast_within_blocks_survives_on_the_torus(tmp_path):
     rng, hours = np.random.default_rng(0), np.tile(np.arange(0, 24, 3), 80)
     daily = rng.normal(3, 0.6, 80).repeat(8)

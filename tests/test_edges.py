@@ -9,6 +9,7 @@ import circdens as cd
 from tests.support.audit import audit, quick_fits, score
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("shape", "size"), [("uniform", 30), ("night only", 100), ("sharp", 10), ("two modes", 100)]
 )

@@ -22,19 +22,13 @@ from tests.support.exact_cases import (
 )
 from tests.support.exact_mixtures import dvp, shared_degree
 
-COSTLY = {
-    "sieve, configured, refits",
-    "sieve, binned, refits",
-    "torus, flights",
-    "torus, tilted, flights",
-    "torus, tilted, collapsed",
-    "adaptive, fixed concentration",
-}
+
+def _marked(case):
+    is_costly = any(word in case for word in ("torus", "refits", "flights", "replicas", "fixed"))
+    return pytest.param(case, marks=[pytest.mark.thorough] * is_costly)
 
 
-@pytest.mark.parametrize(
-    "case", [pytest.param(case, marks=[pytest.mark.thorough] * (case in COSTLY)) for case in CASES]
-)
+@pytest.mark.parametrize("case", list(map(_marked, CASES)))
 def test_sampler_matches_exact_posterior(case):
     assert CASES[case](20_000) < LIMIT
 

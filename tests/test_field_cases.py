@@ -7,6 +7,7 @@ import pytest
 
 import circdens as cd
 from circdens.data.units import MONTH_STARTS
+from circdens_builtin import Bayes
 
 CIRCLE = np.arange(0, 360, 0.25)
 
@@ -112,9 +113,12 @@ def test_large_uniform_sample():
     assert -30 < flat.uniformity().log_bayes_factor < -1
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("values", "axis"), [([58, 59, 60, 61, 62], 60), ([175, 5], 0)])
 def test_axial_data_in_every_result(values, axis):
-    axial, turned = fit(values, axial=True), fit(np.add(values, 180), axial=True)
+    # Two values make a flat top, whose highest point takes many draws to place.
+    options = {"axial": True, "estimator": Bayes(ess=20_000)}
+    axial, turned = fit(values, **options), fit(np.add(values, 180), **options)
     (arc,) = axial.hdr(0.3)
     middle = arc.start + (arc.end - arc.start) % 180 / 2
     for place in (axial.mean_direction().value, axial.modes()[0].location.value, middle):

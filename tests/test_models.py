@@ -107,6 +107,7 @@ def test_a_slightly_wrong_model_fails_that_test():
     assert worst_z(Waves(), BINS, Wrong(), ess=4000) > LIMIT
 
 
+@pytest.mark.thorough
 def test_log_gaussian_is_calibrated():
     class Mild(LogGaussian):
         def scales(self):

@@ -94,6 +94,7 @@ def test_held_out_density_saving_and_arviz(model, table, tmp_path):
     assert 5 < arviz_stats.loo(tree).p < 100
 
 
+@pytest.mark.thorough
 def test_plots(model):
     assert len(model.plot("arm").axes) == 2
     assert model.plot("x").axes[0].get_ylabel() == "x"
@@ -178,6 +179,7 @@ def test_it_runs_on_another_device():
     np.testing.assert_allclose(ours.pdf(AT), theirs.pdf(AT), rtol=0.02, atol=1e-3)
 
 
+@pytest.mark.thorough
 def test_draws_agree_with_an_exact_run():
     shifts, spreads = exact_agreement(8000)
     assert shifts.max() < 0.6

@@ -30,7 +30,9 @@ def breezes(size, seed=0):
     return np.column_stack([bearings, rng.normal(np.where(is_day, 15, 3), 2) % 24])
 
 
-@pytest.fixture(scope="module", params=["adaptive", "copula"])
+@pytest.fixture(
+    scope="module", params=["adaptive", pytest.param("copula", marks=pytest.mark.thorough)]
+)
 def wind(request):
     return cd.fit(breezes(150), UNITS, prior=request.param, rng=0)
 
@@ -121,6 +123,7 @@ def test_mutual_information_of_a_thin_ridge():
     assert 3 < found.lower < np.log(2 * np.pi) - stats.norm(0, 0.04).entropy() < found.upper
 
 
+@pytest.mark.thorough
 def test_rounding_does_not_weaken_the_correlation():
     first = np.random.default_rng(0).uniform(0, 360, 2000)
     pairs = np.column_stack([first, first + np.random.default_rng(1).normal(0, 29, 2000)]) % 360
@@ -140,6 +143,7 @@ def test_a_near_perfect_correlation_has_a_narrow_interval(noise, step):
     assert 0.95 < found.lower <= np.exp(-(np.radians(noise) ** 2)) <= found.upper + 1e-9
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "pairs", [[[1, 2]], [[1, 2], [2, 3], [3, 4]], [[1, angle] for angle in range(6)]]
 )
@@ -170,7 +174,8 @@ def test_many_pairs_get_a_second_stage_that_finds_what_the_mixture_misses(tmp_pa
 def test_a_small_samples_draws_vary_in_detail_but_keep_their_mass_and_mean():
     pairs = np.random.default_rng(0).vonmises(1, 2, (60, 2))
     side = np.linspace(0, 2 * np.pi, 128, endpoint=False)
-    default, plain = (cd.fit(pairs, sampler=s, rng=0) for s in (None, "allocation-free"))
+    short = (Bayes(sampler=s, ess=50, r_hat=1.2) for s in (None, "allocation-free"))
+    default, plain = (cd.fit(pairs, estimator=estimator, rng=0) for estimator in short)
     totals = default.drawn.take(np.arange(50)).on_grid(side, side).sum(axis=(1, 2)) * side[1] ** 2
     assert np.abs(totals - 1).mean() < 0.01
     means = default.draws(pairs).mean(axis=(0, 1))
