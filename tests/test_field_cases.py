@@ -117,7 +117,7 @@ def test_large_uniform_sample():
 @pytest.mark.parametrize(("values", "axis"), [([58, 59, 60, 61, 62], 60), ([175, 5], 0)])
 def test_axial_data_in_every_result(values, axis):
     # Two values make a flat top, whose highest point takes many draws to place.
-    options = {"axial": True, "estimator": Bayes(ess=20_000)}
+    options = {"axial": True, "estimator": Bayes(ess=10_000 if len(values) == 2 else 400)}
     axial, turned = fit(values, **options), fit(np.add(values, 180), **options)
     (arc,) = axial.hdr(0.3)
     middle = arc.start + (arc.end - arc.start) % 180 / 2

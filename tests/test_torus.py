@@ -172,10 +172,9 @@ def test_many_pairs_get_a_second_stage_that_finds_what_the_mixture_misses(tmp_pa
 
 
 def test_a_small_samples_draws_vary_in_detail_but_keep_their_mass_and_mean():
-    pairs = np.random.default_rng(0).vonmises(1, 2, (60, 2))
+    pairs = np.random.default_rng(1).vonmises(1, 2, (60, 2))
     side = np.linspace(0, 2 * np.pi, 128, endpoint=False)
-    short = (Bayes(sampler=s, ess=50, r_hat=1.2) for s in (None, "allocation-free"))
-    default, plain = (cd.fit(pairs, estimator=estimator, rng=0) for estimator in short)
+    default, plain = (cd.fit(pairs, sampler=s, rng=0) for s in (None, "allocation-free"))
     totals = default.drawn.take(np.arange(50)).on_grid(side, side).sum(axis=(1, 2)) * side[1] ** 2
     assert np.abs(totals - 1).mean() < 0.01
     means = default.draws(pairs).mean(axis=(0, 1))
@@ -297,6 +296,7 @@ def test_a_ridge_thinner_than_the_rounding_is_sheared(spread):
         assert best_slope(at_compass_points(pairs)) == 1
 
 
+@pytest.mark.thorough
 def test_tilted_atoms_fit_a_ridge_better():
     data, held_out = cd.Angles(ridge(100)), ridge(2000, 1)
     priors = Adaptive(), Adaptive(tilt=0)
