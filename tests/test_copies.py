@@ -1,6 +1,9 @@
 """Copied rows count once wherever they lie, and ties from rounding are left alone."""
 
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 
 import circdens as cd
@@ -90,6 +93,28 @@ def test_rounded_components_give_neither_copies_nor_spikes(size):
     assert fit.data.effective_n == fit.data.n
     assert len(fit.modes()) == 1
     assert np.abs(fit.pdf(grid) - truth).sum() / 4 < 2.5 / np.sqrt(size) + 0.01
+
+
+@pytest.mark.parametrize("species", ["BlackBear", "Coyote", "Wolf"])
+def test_camera_images_that_were_sorted_by_the_clock_still_count_as_visits(species):
+    images = pd.read_csv(Path(__file__).parents[1] / "docs/samples/minnesota_images.csv.gz")
+    hours = cd.Angles.from_times(images.timestamp[images.species == species]).values
+    fit = cd.fit(np.sort(hours), "hours", rng=0)
+    assert fit.data.effective_n < len(hours) / 20
+    assert len(fit.modes()) <= 4
+
+
+@pytest.mark.parametrize("size", [2000, 20_000])
+def test_hourly_records_that_are_a_little_late_are_heaps(size):
+    lags = np.random.default_rng(0).geometric(0.5, size) - 1
+    data = cd.Angles((bearings(size, 15) / 15 + lags / 60) % 24, "hours")
+    assert (data.effective_n, data.resolution) == (size, 1)
+
+
+def test_sharp_peaks_are_no_copies():
+    for rng in map(np.random.default_rng, range(20)):
+        minutes = np.append(rng.normal(rng.choice([360, 840, 1320], 170), 3), rng.random(30) * 1440)
+        assert cd.Angles(rng.permutation(minutes).round() / 60 % 24, "hours").counts.sum() > 150
 
 
 def test_copies_are_kept_on_request():

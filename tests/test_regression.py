@@ -94,6 +94,12 @@ def test_held_out_density_saving_and_arviz(model, table, tmp_path):
     assert 5 < arviz_stats.loo(tree).p < 100
 
 
+def test_a_covariate_of_zeros_and_ones_is_drawn_as_two_groups(table):
+    found = cd.regress(table.hour, "hours", covariates={"late": (table.x > 0.5) * 1}, rng=0)
+    assert [ax.get_title()[0] for ax in found.plot().axes] == ["0", "1"]
+    assert found.at({"late": 0.5}).pdf(12) > 0
+
+
 @pytest.mark.thorough
 def test_plots(model):
     assert len(model.plot("arm").axes) == 2

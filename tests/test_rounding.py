@@ -117,6 +117,18 @@ def test_heaps_on_no_one_lattice_stay_points():
     assert fit.pdf(BEARINGS).max() < 2 * np.exp(2) / (360 * np.i0(2))
 
 
+def test_a_few_tall_heaps_do_not_set_the_step():
+    for rng in map(np.random.default_rng, range(40)):
+        values = np.where(rng.random(150) < 0.5, rng.normal(100, 5, 150), rng.uniform(0, 360, 150))
+        values[::2] = values[::2].round(-1)
+        assert cd.Angles(values.round() % 360, "degrees").resolution < 12
+
+
+def test_whole_days_are_read_as_days():
+    days = np.floor(np.random.default_rng(3).normal(130, 5, 100))
+    assert cd.Angles(days, "year").resolution == 1
+
+
 def test_real_spikes_on_round_values_are_no_heaps():
     rng = np.random.default_rng(0)
     spikes = rng.normal(rng.choice([0, 90, 180, 270], 600), 0.6)

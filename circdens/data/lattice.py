@@ -18,6 +18,7 @@ _MOST_CELLS = 3600
 _LOOSE = 0.1  # of a step: allows for rounded values that were converted and rounded again
 _LEAST_ALIGNMENT = 0.6  # of heaps with a lattice: 1 on its points, and near 0 by chance
 _MOST_LOOSE_CELLS, _FEWEST_FINE = 720, 180
+_MOSTLY = 0.8
 _LEAST_ALONE = 0.85  # the share of distinct values that need a lattice point to themselves
 _FEWEST_HEAPS, _LEAST_HEAPED = 20, 0.3
 """With fewer heaps, and less of the sample in them, reading it all at their step loses too much."""
@@ -86,13 +87,17 @@ def _loose_size(turns: Array, fine_step: float) -> int:
     return int(size) if chance < math.log(1e-4) else 0
 
 
+def _round_heaps(turns: Array, counts: Array, fine_size: int, period: float) -> Lattice | None:
+    size = heap_size(turns, counts, fine_size)
+    return Lattice(period / size, heaped=True) if size else None
+
+
 def _heaped(turns: Array, counts: Array, step: float, period: float) -> Lattice | None:
     """The coarser lattice of values that pile up, within a fine one whose step may be 0."""
     fine_size = round(period / step) if step and abs(centred(period / step, 1)) < 1e-6 else 0
     piles = teeth(turns, counts, step / period if step * _MOST_CELLS >= period else 0)
     if not len(piles):
-        size = heap_size(turns, counts, fine_size)
-        return Lattice(period / size, heaped=True) if size else None
+        return _round_heaps(turns, counts, fine_size, period)
     spacing = float(np.quantile(np.diff(piles), 0.6))
     if spacing < 1 / _MOST_CELLS / 2:  # In a very sharp peak, chance makes ties.
         return None
@@ -104,7 +109,11 @@ def _heaped(turns: Array, counts: Array, step: float, period: float) -> Lattice 
     steps = np.diff(np.round((piles - found.offset / period) * size))
     true_steps = np.maximum(np.round(np.diff(piles) * size), 1)
     if alignment.max() < _LEAST_ALIGNMENT or (steps != true_steps).any():
-        return Lattice(spacing * period, heaped=True, uneven=True)
+        # The teeth may be only the tallest of the heaps, and then their spacing says little.
+        are_all = counts[np.isin(turns.round(6), piles.round(6))].sum() > _MOSTLY * counts.sum()
+        even = None if are_all else _round_heaps(turns, counts, fine_size, period)
+        uneven = Lattice(spacing * period, heaped=True, uneven=True)
+        return even if even and even.step < 1.2 * uneven.step else uneven
     point = np.round((turns - found.offset / period) * size).astype(np.int64) % size
     if coarser := heap_size(np.arange(size) / size, np.bincount(point, counts, size), size):
         return found._replace(step=period / coarser)
@@ -129,7 +138,7 @@ def detect(values: Array, counts: Array, period: float, known_step: float = 0) -
     step = known_step
     if not step:
         size = _exact_size(turns)
-        step = period / size if size else _decimal_step(raw, period)
+        step = max(size and period / size, _decimal_step(raw, period))
         if loose := _loose_size(turns, step / period):
             step, turns = period / loose, turns[0] + np.round((turns - turns[0]) * loose) / loose
     # Near-ties that were merged above would pass for such heaps, in a very sharp peak.

@@ -9,18 +9,21 @@ from functools import reduce
 
 import numpy as np
 
-from circdens.arrays import Array
+from circdens.arrays import Array, centred
 from circdens.dependence.bursts import MEDIAN_SQUARE
 
-_NEIGHBOURS = 6  # on each side
+_MINUTES, _MUCH_FINER, _SAMPLE = 1440, 10, 20_000
+_NEIGHBOURS, _NEAR = 6, 3.5  # values on each side, and steps
 _CROWDED, _LEAST_CLEAR = 0.7, 0.25
 """Where more of the possible values occur than the first, any of them may tie by chance."""
 _FEWEST_TIES, _LEAST_EXCESS = 12, 0.15
 _FALSE_ALARM, _CLEAR = 1e-5, 12.0
 _FINEST_HEAPS, _ALIGNED = 3600, 0.65
+_ALL_WAVES, _MIDDLE_WAVES = slice(1, _FINEST_HEAPS), slice(16, 64)
 _LEAST_DRAIN, _MAY_DRAIN = 0.15, 2.6
 _FEWEST_CELLS = 100
 """On a coarser lattice, the density itself may change much from one value to the next."""
+_LEAST_HIDDEN, _MOST_HIDDEN = 2, 6
 _PILE = 20
 """So many times the usual number of rows make a pile that the density must show."""
 _MOST_WORTH = 2.0
@@ -34,10 +37,13 @@ def _around(values: Array) -> Array:
 def _occupancy(places: Array, step: float) -> Array:
     """About each of the distinct values, the share of the possible values that occur.
 
-    No one gap counts for much, or the edge of a crowded arc would seem sparse.
+    No one gap counts for much, and values a few steps apart share the highest figure. Otherwise the
+    edge of a crowded arc would seem sparse.
     """
     gaps = _around(np.diff(places, append=places[0] + 1))
-    return np.asarray(step / np.minimum(gaps, 5 * np.median(gaps, axis=0)).mean(axis=0))
+    shares = step / np.minimum(gaps, 5 * np.median(gaps, axis=0)).mean(axis=0)
+    is_near = np.abs(centred(_around(places) - places, 1)) < _NEAR * step
+    return np.asarray((_around(shares) * is_near).max(axis=0))
 
 
 def _waves(places: Array, sizes: Array) -> Array:
@@ -45,9 +51,9 @@ def _waves(places: Array, sizes: Array) -> Array:
     return np.abs(np.fft.rfft(np.bincount((places * slots).astype(int) % slots, sizes, slots)))
 
 
-def _noise(places: Array, rows: Array) -> float:
+def _noise(places: Array, rows: Array, orders: slice = _ALL_WAVES) -> float:
     """The power of most waves, for each row. Rounding to any mix of lattices leaves it at 1."""
-    quartile = np.quantile(_waves(places, rows)[1:_FINEST_HEAPS], 0.25)
+    quartile = np.quantile(_waves(places, rows)[orders], 0.25)
     return float(quartile**2 / math.log(4 / 3) / rows.sum())
 
 
@@ -83,8 +89,11 @@ def _sparse_effects(places: Array, rows: Array, step: float) -> Array | None:
     rate = -np.log1p(-occupancy)  # of observations to a possible value, in a Poisson process
     used = (occupancy < _CROWDED) & (rows <= _PILE * np.median(rows[rows > 1]))
     ties, by_chance = (rows[used] > 1).sum(), (1 - rate * (1 / occupancy - 1))[used].sum()
+    # The ties of one narrow peak lie side by side.
+    runs = 1 + (np.diff(places[used & (rows > 1)]) > _NEAR / 2 * step).sum()
     if (
-        ties < max(_FEWEST_TIES, by_chance + _LEAST_EXCESS * used.sum())
+        ties < by_chance + _LEAST_EXCESS * used.sum()
+        or runs < _FEWEST_TIES
         or gammainc(ties, by_chance) > _FALSE_ALARM
         or used.mean() < _LEAST_CLEAR
     ):
@@ -94,7 +103,7 @@ def _sparse_effects(places: Array, rows: Array, step: float) -> Array | None:
     # Kish's effect, less the pairs of rows that rounding put together.
     pairs = sizes @ sizes - copies**2 * (rate**2 / occupancy)[used].sum()
     effect = max(copies, pairs / sizes.sum())
-    if _noise(places[used], sizes) < max(math.sqrt(effect), effect / 2):
+    if min(_noise(places[used], sizes), _noise(places, rows)) < max(math.sqrt(effect), effect / 2):
         return None
     return np.asarray(np.maximum(effect, used * rows / (_MOST_WORTH + rate)))
 
@@ -132,8 +141,18 @@ def _effects(turns: Array) -> Array | float:
     if not has_ties or (rows.min() == 1 and draining(places, rows) > _MAY_DRAIN):
         return repeats
     if (effects := _sparse_effects(places, rows, gaps.min())) is None:
-        return repeats * _crowded_effect(places, rows, gaps.min())
+        effects = np.full(len(rows), _crowded_effect(places, rows, gaps.min()))
+    if effects.max() == 1:
+        return repeats
+    # Long visits and the largest herds add noise that the ties alone do not show.
+    if (rest := _noise(places, rows / effects, _MIDDLE_WAVES)) > _LEAST_HIDDEN:
+        effects *= min(rest, _MOST_HIDDEN)
     return np.asarray(repeats * effects[places.searchsorted(turns)])
+
+
+def _is_finer_than_minutes(turns: Array) -> bool:
+    gaps = np.diff(np.unique(turns[:_SAMPLE].round(9)))
+    return bool(gaps.min(initial=1) * _MINUTES * _MUCH_FINER < 1)
 
 
 def copying_effects(turns: Array) -> Array | float:
@@ -141,4 +160,8 @@ def copying_effects(turns: Array) -> Array | float:
 
     Values keep their shares of the rows, as those may be choices among fixed bearings.
     """
-    return reduce(np.minimum, map(_effects, turns.round(9)))
+    effects = reduce(np.minimum, map(_effects, turns.round(9)))
+    if np.max(effects) > 1 or not all(map(_is_finer_than_minutes, turns)):
+        return effects
+    # The images of one visit are near copies, which tie once they are rounded to the minute.
+    return reduce(np.minimum, map(_effects, np.round(turns * _MINUTES) % _MINUTES / _MINUTES))

@@ -78,7 +78,8 @@ def plot(
         return draw_panels(named, style, title)
     frame = style.frame(ax, first.axis)
     if entries := style.draw(frame, named, overlap=overlap):
-        add_legend(frame.ax, entries, ncols=min(len(entries), 3), **frame.below_labels())
+        place = {"ncols": min(len(entries), 3)} | frame.below_labels()
+        add_legend(frame.ax, entries, **place)
     if title:
         plain(frame.ax.set_title(title))
     return frame.ax

@@ -179,7 +179,7 @@ class Frame:
         from matplotlib.transforms import offset_copy
 
         if not figure_of(self.ax).get_layout_engine():  # Nothing would make room for it below.
-            return {"loc": "best"}
+            return {"loc": "best", "ncols": 1}
         points = -38 if self.is_polar else -32
         drop = offset_copy(self.ax.transAxes, figure_of(self.ax), y=points, units="points")
         return {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": drop}

@@ -8,6 +8,7 @@ import numpy as np
 
 from circdens.arrays import centred
 from circdens.data import labels
+from circdens.data.groups import tidy_label
 from circdens.data.units import Axis
 from circdens.errors import InputError
 from circdens.plots import layers
@@ -43,9 +44,8 @@ def plot_regression(
             raise InputError("An answer is drawn against a covariate, and this model has none.")
         fit = model.at(None, subject)
         return figure_of(fit.plot(kind="linear", level=level, centre=centre, title=title))
-    if len(names) == 1 and not answer and model.covariate(names[0]).kind == "factor":
-        named = list(model.across(names[0], at, subject).items())
-        return figure_of(draw_panels(named, style, title))
+    if len(names) == 1 and not answer and model.covariate(names[0]).is_discrete:
+        return figure_of(draw_panels(_levels(model, names[0], where), style, title))
     across = min(len(names), 2)
     down = math.ceil(len(names) / across)
     figure = new_figure(7.2 if across > 1 else 5.4, 3.2 * down, title)
@@ -55,9 +55,9 @@ def plot_regression(
             _answer(ax, model, name, answer, style, where)
             label = label or (answer.replace("_", " ") if isinstance(answer, str) else "value")
             plain(ax.set_ylabel(f"{label}, with {level * 100:g}% interval"))
-        elif covariate.kind == "factor" and len(covariate.grid(0)) <= _MOST_CURVES:
+        elif covariate.is_discrete and len(covariate.grid(0)) <= _MOST_CURVES:
             frame = style.frame(ax, model.data.axes[0])
-            entries = style.draw(frame, list(model.across(name, at, subject).items()))
+            entries = style.draw(frame, _levels(model, name, where))
             _thin_ticks(ax)
             ax.set_ylim(0, 1.3 * ax.get_ylim()[1])
             place = {"loc": "upper center", "borderaxespad": 0, "columnspacing": 1}
@@ -65,6 +65,10 @@ def plot_regression(
         else:
             _heat_map(ax, model, name, centre, where)
     return figure
+
+
+def _levels(model: "Regression", name: str, where: dict[str, Any]) -> list[tuple[str, Any]]:
+    return [(tidy_label(level), fit) for level, fit in model.across(name, **where).items()]
 
 
 def _thin_ticks(ax: "Axes") -> None:
@@ -76,8 +80,8 @@ def _label_covariate(line: Any, model: "Regression", name: str) -> None:
     covariate = model.covariate(name)
     if axis := getattr(covariate, "axis", None):
         label_axis(line, axis, axis.origin)
-    elif covariate.kind == "factor":
-        line.set_ticks(range(len(levels := covariate.grid(0))), levels)
+    elif covariate.is_discrete:
+        line.set_ticks(range(len(levels := covariate.grid(0))), list(map(tidy_label, levels)))
         for tick in line.get_ticklabels():
             plain(tick)
     plain(line.set_label_text(name))
@@ -86,12 +90,12 @@ def _label_covariate(line: Any, model: "Regression", name: str) -> None:
 def _heat_map(
     ax: "Axes", model: "Regression", name: str, centre: Any, where: dict[str, Any]
 ) -> None:
-    axis, is_factor = model.data.axes[0], model.covariate(name).kind == "factor"
+    axis, is_discrete = model.data.axes[0], model.covariate(name).is_discrete
     start, fits = start_of(axis, centre), model.across(name, points=37, **where)
     places = np.linspace(start, start + axis.period, 241)
     heights = np.array([fit.pdf(places) for fit in fits.values()])
-    rows = np.arange(len(fits)) if is_factor else np.array(list(fits))
-    shading: Any = "nearest" if is_factor else "gouraud"
+    rows = np.arange(len(fits)) if is_discrete else np.array(list(fits))
+    shading: Any = "nearest" if is_discrete else "gouraud"
     mesh = ax.pcolormesh(places, rows, heights, shading=shading, vmin=0, rasterized=True)
     ax.figure.colorbar(mesh, ax=ax, label=f"density per {labels.per(axis.unit)}")
     label_axis(ax.xaxis, axis, start)
@@ -110,7 +114,7 @@ def _answer(
         turned += middle + centred(turned.mean() - middle, axis.period) - turned.mean()
         value, lower, upper = turned, lower + turned - value, upper + turned - value
         _label_places(ax, axis, lower.min(), upper.max())
-    if model.covariate(name).kind == "factor":
+    if model.covariate(name).is_discrete:
         reaches = [value - lower, upper - value]
         ax.errorbar(range(len(value)), value, reaches, fmt="o", color=COLOURS[0])
         ax.set_xlim(-0.5, len(value) - 0.5)

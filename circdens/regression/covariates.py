@@ -43,6 +43,11 @@ class Covariate(ABC):
     def grid(self, count: int) -> list[Any]:
         """Values as a user would give them, across the range of the data."""
 
+    @property
+    def is_discrete(self) -> bool:
+        """Whether it has only the values of its grid."""
+        return len(self.grid(3)) == len(self.grid(4))
+
     def beyond(self, value: float) -> str | None:
         """What to say of a value that the data do not reach."""
         return None
@@ -117,6 +122,7 @@ class Continuous(Covariate):
         return [MAIN] + [DETAIL] * self.curves.shape[1]
 
     def grid(self, count: int) -> list[Any]:
+        count = count if self.curves.size else 2  # Only two values occur, such as 0 and 1.
         return list(np.linspace(self.knots[0], self.knots[-1], count).tolist())
 
     def beyond(self, value: float) -> str | None:
