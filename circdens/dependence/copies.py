@@ -31,7 +31,8 @@ _MOST_WORTH = 2.0
 
 
 def _around(values: Array) -> Array:
-    return np.array([np.roll(values, by) for by in range(1 - _NEIGHBOURS, 1 + _NEIGHBOURS)])
+    shifts = np.arange(1 - _NEIGHBOURS, 1 + _NEIGHBOURS)[:, None]
+    return values.take(np.arange(len(values)) - shifts, mode="wrap")
 
 
 def _occupancy(places: Array, step: float) -> Array:
@@ -80,24 +81,36 @@ def _heaping_step(places: Array, sizes: Array, step: float) -> float:
     return float(stands_out.any() / (fewest + stands_out.argmax()))
 
 
-def _sparse_effects(places: Array, rows: Array, step: float) -> Array | None:
-    """Where most possible values do not occur, each that does is about one observation."""
+def _with_excess_ties(places: Array, rows: Array, step: float) -> tuple[Array, Array] | None:
+    """Which values can be judged, and the occupancy, if those tie more often than by chance."""
     from scipy.special import gammainc
 
-    heaps = (_heaping_step(at, np.ones(len(at)), step) for at in (places[rows > 1], places))
-    occupancy = _occupancy(places, max(step, *heaps)).clip(1e-9, 1 - 1e-9)
-    rate = -np.log1p(-occupancy)  # of observations to a possible value, in a Poisson process
+    occupancy = _occupancy(places, step).clip(1e-9, 1 - 1e-9)
     used = (occupancy < _CROWDED) & (rows <= _PILE * np.median(rows[rows > 1]))
-    ties, by_chance = (rows[used] > 1).sum(), (1 - rate * (1 / occupancy - 1))[used].sum()
-    # The ties of one narrow peak lie side by side.
-    runs = 1 + (np.diff(places[used & (rows > 1)]) > _NEAR / 2 * step).sum()
-    if (
-        ties < by_chance + _LEAST_EXCESS * used.sum()
-        or runs < _FEWEST_TIES
-        or gammainc(ties, by_chance) > _FALSE_ALARM
-        or used.mean() < _LEAST_CLEAR
-    ):
+    tied = places[used & (rows > 1)]
+    by_chance = (1 + np.log1p(-occupancy) * (1 / occupancy - 1))[used].sum()
+    is_clear = (
+        len(tied) >= by_chance + _LEAST_EXCESS * used.sum()
+        and gammainc(len(tied), by_chance) < _FALSE_ALARM
+        and used.mean() >= _LEAST_CLEAR
+    )
+    return (used, occupancy) if is_clear else None
+
+
+def _sparse_effects(places: Array, rows: Array, step: float) -> Array | None:
+    """Where most possible values do not occur, each that does is about one observation."""
+    heaps = (_heaping_step(at, np.ones(len(at)), step) for at in (places[rows > 1], places))
+    # Heaps only explain more ties, and are costly to look for.
+    found = _with_excess_ties(places, rows, step) and _with_excess_ties(
+        places, rows, max(step, *heaps)
+    )
+    if not found:
         return None
+    used, occupancy = found
+    # The ties of one narrow peak lie side by side.
+    if 1 + (np.diff(places[used & (rows > 1)]) > _NEAR / 2 * step).sum() < _FEWEST_TIES:
+        return None
+    rate = -np.log1p(-occupancy)  # of observations to a possible value, in a Poisson process
     sizes = rows[used]
     copies = sizes.sum() / (rate / occupancy)[used].sum()
     # Kish's effect, less the pairs of rows that rounding put together.
