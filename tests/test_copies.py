@@ -77,7 +77,20 @@ def test_copies_show_where_even_degrees_are_favoured():
     assert cd.Angles(copied(values, 10), "degrees").effective_n == pytest.approx(110, rel=0.25)
 
 
-def test_rows_with_counts_are_no_copies():
+def test_herds_as_counts_are_read_like_their_rows():
+    values, sizes = bearings(100, 1), herds(100)
+    table, rows = cd.Angles(values, "degrees", counts=sizes), copied(values, sizes)
+    assert table.effective_n == pytest.approx(cd.Angles(rows, "degrees").effective_n)
+    assert table.effective_n < 100
+
+
+def test_many_needles_of_exact_values_keep_their_size():
+    rng = np.random.default_rng(0)
+    values = rng.normal(rng.choice(rng.uniform(5, 355, 20), 5000), 0.1)
+    assert cd.Angles(values, "degrees").effective_n == 5000
+
+
+def test_rows_with_equal_counts_are_no_copies():
     table = cd.Angles(np.tile(bearings(40, 0), 3), "degrees", counts=[8] * 120)
     assert table.effective_n == pytest.approx(960)
 

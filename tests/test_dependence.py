@@ -183,3 +183,9 @@ def test_a_contrast_within_blocks_survives_on_the_torus(tmp_path):
 def test_an_unknown_choice_is_refused():
     with pytest.raises(cd.InputError, match="use blocks"):
         cd.Angles([1, 2], dependence="day")
+
+
+def test_rows_that_nearly_all_agree_are_no_series():
+    for rng in map(np.random.default_rng, range(20)):
+        data = cd.Angles(np.round(rng.normal(45, 12, 1000) / 45) * 45, "compass")
+        assert data.effective_n == 1000

@@ -124,6 +124,30 @@ def test_a_few_tall_heaps_do_not_set_the_step():
         assert cd.Angles(values.round() % 360, "degrees").resolution < 12
 
 
+@pytest.mark.parametrize("size", [100, 1000])
+def test_a_correction_for_each_site_keeps_the_step(size):
+    rng = np.random.default_rng(0)
+    read = np.degrees(rng.vonmises(1, 2, size)).round(-1)
+    assert cd.Angles((read + rng.choice([1.3, 2.17, 3.8], size)) % 360, "degrees").resolution == 10
+
+
+@pytest.mark.parametrize(("size", "share"), [(300, 0.3), (1000, 0.1), (5000, 0.3), (1000, 0.8)])
+def test_dates_entered_as_the_first_go_back_to_their_months(size, share):
+    rng = np.random.default_rng(0)
+    days = (rng.vonmises(3.5, 1, size) % (2 * np.pi) * 365 / (2 * np.pi)).astype(int)
+    dates = np.datetime64("2021-01-01") + days
+    entered = np.where(rng.random(size) < share, dates.astype("M8[M]"), dates)
+    true, fit = (cd.fit(cd.Angles.from_times(d, "year"), rng=0) for d in (dates, entered))
+    assert len(fit.modes()) == 1
+    assert fit.mean_direction().value == pytest.approx(true.mean_direction().value, abs=2.5)
+
+
+def test_one_holiday_is_no_heap_on_a_day_of_the_month():
+    dates = np.datetime64("2021-01-01") + np.random.default_rng(0).integers(365, size=3000)
+    dates[::10] = np.datetime64("2021-07-04")
+    assert np.ptp(cd.Angles.from_times(dates, "year").counts) == 0
+
+
 def test_whole_days_are_read_as_days():
     days = np.floor(np.random.default_rng(3).normal(130, 5, 100))
     assert cd.Angles(days, "year").resolution == 1

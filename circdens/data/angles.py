@@ -15,6 +15,7 @@ from circdens.data import bins, cleaning, forms, lattice
 from circdens.data.columns import frame_columns
 from circdens.data.intake import Resolution, Search, Source, rounding, sifted, with_piles
 from circdens.data.lattice import Lattice
+from circdens.data.month_days import spread_within_months
 from circdens.data.piles import Pile, check_zero_is_a_direction
 from circdens.data.stamps import DAY, DateOrder
 from circdens.data.sun import SUN_TIME, sun_hours
@@ -26,6 +27,8 @@ from circdens.errors import InputError
 from circdens.observations import Observations, Sites
 
 T = TypeVar("T")
+_MOSTLY = 0.4
+"""With so much of a sample in heaps, its dates are true only to the month."""
 
 
 @attrs.frozen(eq=False, init=False, repr=False)
@@ -113,14 +116,16 @@ class Angles:
         # A burst's many equal values are no heap.
         seen, steps = worth if found.visits else given.counts, _each(resolution, width)
         lattices, piles = list[Lattice](), tuple[Pile, ...]()
+        if timed and axes[0].unit.style == "year" and resolution == "auto":
+            factors, piles = spread_within_months(columns[0], seen)
+            seen, worth = seen * factors, worth * factors
         for column, axis, step in zip(columns, axes, steps, strict=True):
             lattices.append(rounding(column, seen, axis, step, timed.step if timed else 0))
             if not (wrap or timed):
                 check_zero_is_a_direction(column, seen, lattices[-1].step, axis.unit.period)
         if width == 1:
-            worth, lattices[0], piles = with_piles(
-                columns[0], worth, axes[0], lattices[0], steps[0]
-            )
+            worth, lattices[0], more = with_piles(columns[0], worth, axes[0], lattices[0], steps[0])
+            piles += more
         wrapped = [axis.wrap(column) for axis, column in zip(axes, columns, strict=True)]
         self.__attrs_init__(
             values=wrapped[0] if width == 1 else np.column_stack(wrapped),
@@ -167,6 +172,8 @@ class Angles:
         may_be_months = cycle == "year" and options.get("resolution", "auto") == "auto"
         if may_be_months and (months := months_of(stamps)) is not None:
             return angles._by_month(months, options.get("counts") is not None)
+        if may_be_months and sum(pile.share for pile in angles.piles if pile.reach) > _MOSTLY:
+            return angles._by_month(np.zeros(1, int), has_counts=False)
         return angles
 
     def _by_month(self, months: Integers, has_counts: bool) -> Self:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from circdens.arrays import Array, centred
+from circdens.arrays import TAU, Array, centred
 from circdens.dependence.copies import draining
 
 EXACT = 2e-7
@@ -12,6 +12,8 @@ EXACT = 2e-7
 _HEAP_SCORE = 4.5
 _CLEAR_DRAIN, _REACH = 3.5, 1.0
 _COMMON_MULTIPLE = 7200  # of the lattice sizes that people round to
+_COMBS = np.array([16, 24, 36, 72])
+_CLOSE, _FEWEST_IN_COMB, _MOST_COMBED = 0.6, 10, 500
 _LEAST_TEETH, _LEAST_SHARE_IN_TEETH = 5, 0.3
 
 
@@ -74,6 +76,19 @@ def gathered_width(turns: Array, counts: Array) -> float:
     middles = running[largest + len(turns)] - counts[largest] / 2
     ends = np.interp(middles + _REACH * counts[largest] * [[-1], [1]], running, laps)
     return float(np.median(ends[1] - ends[0]))
+
+
+def comb_size(turns: Array, counts: Array) -> int:
+    """The size of a lattice that tied values keep close to, as after small corrections; or 0."""
+    if not _LEAST_TEETH < len(turns) <= min(_MOST_COMBED, counts.sum() / 1.5):
+        return 0
+    waves = np.abs(np.exp(1j * TAU * np.outer(_COMBS, turns)).mean(axis=1))
+    for size in _COMBS[waves > _CLOSE]:
+        phase = np.angle(np.exp(1j * TAU * size * turns).sum()) / TAU
+        points = np.unique(np.round(turns * size - phase) % size)
+        if (np.diff(points) == 1).sum() >= _FEWEST_IN_COMB and len(points) < len(turns) / 1.5:
+            return int(size)
+    return 0
 
 
 def teeth(turns: Array, counts: Array, step: float) -> Array:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circdens.arrays import TAU, Array, Integers, centred, wrap
-from circdens.data.heaps import EXACT, gathered_width, heap_size, teeth
+from circdens.data.heaps import EXACT, comb_size, gathered_width, heap_size, teeth
 from circdens.observations import Sites
 
 _SAMPLE = 20_000
@@ -149,7 +149,10 @@ def detect(values: Array, counts: Array, period: float, known_step: float = 0) -
         gaps = np.abs(centred(turns * period - heaped.offset, heaped.step))
         is_on = gaps < 0.6 * step + heaped.step / 100
         heaped = heaped if counts[is_on].sum() > _LEAST_HEAPED * counts.sum() else None
-    return heaped or aligned(raw, step, period)
+    found = heaped or aligned(raw, step, period)
+    if (size := comb_size(turns, counts)) and found.step < period / size / 3:
+        return aligned(raw, period / size, period)._replace(heaped=True)
+    return found
 
 
 def aligned(values: Array, step: float, period: float) -> Lattice:

@@ -141,14 +141,15 @@ def _crowded_effect(places: Array, rows: Array, step: float) -> float:
     return 1.0 if is_drained or _heaping_step(used / cells, scores, step) else float(effect)
 
 
-def _effects(turns: Array) -> Array | float:
-    places, rows = np.unique(turns, return_counts=True)
+def _effects(turns: Array, counts: Array) -> Array | float:
+    places, place = np.unique(turns, return_inverse=True)
+    rows = np.bincount(place, counts).astype(int)
     gaps = np.diff(places)
     if len(rows) <= _FEWEST_TIES or (np.ptp(rows) == 0 and np.ptp(gaps) < 1e-6):  # a design
         return 1
     # However coarse the values are, chance gives no common factor to so many counts.
     repeats = int(np.gcd.reduce(rows))
-    rows = rows // repeats
+    rows = rows / repeats
     has_ties = (rows > 1).sum() >= max(_FEWEST_TIES, _LEAST_EXCESS * len(rows))
     # However values were gathered, some are left single.
     if not has_ties or (rows.min() == 1 and draining(places, rows) > _MAY_DRAIN):
@@ -160,21 +161,25 @@ def _effects(turns: Array) -> Array | float:
     # Long visits and the largest herds add noise that the ties alone do not show.
     if (rest := _noise(places, rows / effects, _MIDDLE_WAVES)) > _LEAST_HIDDEN:
         effects *= min(rest, _MOST_HIDDEN)
-    return np.asarray(repeats * effects[places.searchsorted(turns)])
+    return np.asarray(repeats * effects[place])
 
 
-def _is_finer_than_minutes(turns: Array) -> bool:
-    gaps = np.diff(np.unique(turns[:_SAMPLE].round(9)))
-    return bool(gaps.min(initial=1) * _MINUTES * _MUCH_FINER < 1)
+def _has_fine_ties(turns: Array) -> bool:
+    gaps = np.diff(np.sort(turns[:_SAMPLE].round(9)))
+    is_fine = gaps[gaps > 0].min(initial=1) * _MINUTES * _MUCH_FINER < 1
+    return bool(is_fine and (gaps == 0).sum() >= _FEWEST_TIES)
 
 
-def copying_effects(turns: Array) -> Array | float:
+def copying_effects(turns: Array, counts: Array) -> Array | float:
     """How many rows like each make one observation. On the torus both axes must tie.
 
     Values keep their shares of the rows, as those may be choices among fixed bearings.
     """
-    effects = reduce(np.minimum, map(_effects, turns.round(9)))
-    if np.max(effects) > 1 or not all(map(_is_finer_than_minutes, turns)):
+
+    def least(rounded: Array) -> Array | float:
+        return reduce(np.minimum, (_effects(along, counts) for along in rounded))
+
+    if np.max(effects := least(turns.round(9))) > 1 or not all(map(_has_fine_ties, turns)):
         return effects
     # The images of one visit are near copies, which tie once they are rounded to the minute.
-    return reduce(np.minimum, map(_effects, np.round(turns * _MINUTES) % _MINUTES / _MINUTES))
+    return least(np.round(turns * _MINUTES) % _MINUTES / _MINUTES)

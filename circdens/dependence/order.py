@@ -7,7 +7,7 @@ from circdens.arrays import Array, Integers, wrap
 _SORTED_STEPS, _SORTED_MOVES = 7, 4
 _CLEAR = 3.5  # standard errors
 _NEIGHBOURS = 5
-_LONGEST_TALLY = 100_000
+_LONGEST_TALLY, _SAMPLE = 100_000, 1000
 
 
 def numbered(is_first: Array) -> Integers:
@@ -21,13 +21,15 @@ def rises(values: Array) -> Array:
     return steps if np.count_nonzero(steps > 0) >= np.count_nonzero(steps < 0) else -steps
 
 
-def _in_long_runs(is_onward: Array, is_moving: Array) -> Array:
+def _in_long_runs(is_onward: Array, is_moving: Array, trust: float) -> Array:
     """Which steps lie in an onward run that is long, and is not all ties."""
     starts, stops = np.flatnonzero(np.diff(is_onward, prepend=False, append=False)).reshape(-1, 2).T
     starts, stops = (ends[stops - starts >= _SORTED_STEPS] for ends in (starts, stops))
     moves = numbered(is_moving)
     # Two values are in order by chance more often than many are.
-    kept = (moves[stops] - moves[starts]) * (stops - starts) >= _SORTED_STEPS * _SORTED_MOVES
+    kept = (moves[stops] - moves[starts]) * (
+        stops - starts
+    ) * trust >= _SORTED_STEPS * _SORTED_MOVES
     marks = np.zeros(len(moves), np.int8)
     marks[starts[kept]], marks[stops[kept]] = 1, -1
     return np.asarray(marks.cumsum(dtype=np.int8)[:-1] > 0)
@@ -41,10 +43,13 @@ def _mostly_rise(steps: Array) -> bool:
 def sorted_steps(values: Array) -> Array:
     """Whether each step from a row to the next lies within a sorted group."""
     steps = rises(values)
+    # Where most rows have one value, long runs come by chance.
+    counts = np.unique(values[:: len(values) // _SAMPLE + 1], return_counts=True)[1]
+    trust = min(2 - 2 * (counts @ counts) / counts.sum() ** 2, 1) ** 2
     # Groups too short to stand out one by one still tip the balance of rises and falls.
-    is_sorted = steps >= 0 if _mostly_rise(steps) else _in_long_runs(steps >= 0, steps > 0)
+    is_sorted = steps >= 0 if _mostly_rise(steps) else _in_long_runs(steps >= 0, steps > 0, trust)
     is_free = ~(is_sorted | np.roll(is_sorted, 1) | np.roll(is_sorted, -1))
-    return np.asarray(is_sorted | _in_long_runs(is_free & (steps <= 0), steps < 0))
+    return np.asarray(is_sorted | _in_long_runs(is_free & (steps <= 0), steps < 0, trust))
 
 
 def passes(seconds: Array) -> Integers | None:

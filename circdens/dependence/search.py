@@ -102,9 +102,12 @@ def _visits(rows: Rows) -> Integers | None:
 
 
 def _copies(rows: Rows) -> Array | float:
-    """Rows with timestamps or counts of their own are no copies."""
-    may_be = rows.seconds is None and rows.counts.max() == 1 and len(rows.counts) <= _MOST_COPIED
-    return copying_effects(rows.radians / TAU) if may_be else 1
+    """Rows with timestamps are no copies. Counts may be herds, unless they have a common factor."""
+    counts = rows.counts.astype(int)
+    if rows.seconds is not None or len(counts) > _MOST_COPIED or np.gcd.reduce(counts) > 1:
+        return 1
+    # A table that lists its empty values has a grid of its own.
+    return copying_effects(rows.radians / TAU, counts) if counts.all() else 1
 
 
 def visit_shares(rows: Rows) -> Array:
