@@ -39,8 +39,9 @@ class Plan(NamedTuple):
 def plan_for_shared_degree(size: float, *, learns_concentration: bool, snaps: bool) -> Plan:
     renewal = [RENEW] * learns_concentration
     if size <= _SMALL_SAMPLE:
-        moves = [SHIFT, BIRTH, DEGREE, SHIFT, SPLIT, TRADE, DEGREE]
-        return Plan(moves + renewal, cd.Pace(thin=4, patience=200))
+        # The degree is what mixes slowest here.
+        moves = [SHIFT, BIRTH, DEGREE] * 3 + [SPLIT, TRADE, DEGREE, SPLIT]
+        return Plan(moves + renewal, cd.Pace(thin=3, patience=150))
     if snaps and size >= _REFITTED_SAMPLE:
         powers = powers_for(size, 0.7)
         refits = (
