@@ -238,7 +238,7 @@ def stretches(rows: Rows, found: Dependence) -> Integers | None:
     return _in_file_order(rows) if found.pattern or found.visits else None
 
 
-def search(rows: Rows, *, is_automatic: bool) -> tuple[Array, Dependence]:
+def search(rows: Rows, *, is_automatic: bool, may_copy: bool = True) -> tuple[Array, Dependence]:
     """What each row is worth to the estimate, and the dependence that only widens intervals."""
     blocks = None if rows.blocks is None else _block_numbers(rows, rows.blocks)
     if blocks is None and not (is_automatic and len(rows.counts) >= _FEWEST_ROWS):
@@ -258,7 +258,7 @@ def search(rows: Rows, *, is_automatic: bool) -> tuple[Array, Dependence]:
         chosen = attrs.evolve(
             rows.take(firsts), counts=np.bincount(visit, rows.counts)[visit[firsts]]
         )
-    elif is_automatic and not rows.is_binned and np.max(copies := _copies(rows)) > 1:
+    elif is_automatic and may_copy and not rows.is_binned and np.max(copies := _copies(rows)) > 1:
         rows = chosen = attrs.evolve(rows, counts=rows.counts / copies)
         visits = round(rows.counts.sum())
     finest, dependence = _between_stretches(chosen)

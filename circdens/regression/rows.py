@@ -125,7 +125,9 @@ class Study:
         visit[order] = is_first.cumsum() - 1
         ranked = attrs.evolve(self.rows, radians=ranks[None], written=ranks[None], seconds=None)
         left = ranked.take(firsts)
-        worth, found = search(left, is_automatic=self.data.source.is_automatic)
+        # A tally's ranks tie like herds, so only the values themselves can tell the two apart.
+        may_copy = bool(left.counts.max() == 1 or self.data.dependence.visits)
+        worth, found = search(left, is_automatic=self.data.source.is_automatic, may_copy=may_copy)
         kept = (worth / left.worth)[visit] / found.with_allowance(found.effect)
         visits = found.visits or len(firsts) * (len(firsts) < len(order))
         dependence = Dependence(visits=visits, blocks=found.blocks, pattern=found.pattern)
