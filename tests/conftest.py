@@ -19,6 +19,7 @@ def pytest_sessionstart(session):
     """Left to themselves, the workers would each compile the same programs at once."""
     if workers := session.config.getoption("numprocesses", None):
         os.environ.setdefault("OMP_NUM_THREADS", "1")  # Every core has a worker already.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # They share what they import.
         cases = ["torus, tilted", "adaptive", "slice", "collapsed", "unimodal", "rjmcmc"]
         Parallel(workers, batch_size=1)(delayed(outcome)(case, "numba") for case in cases)
 

@@ -40,7 +40,7 @@ def test_priors(prior):
     [
         pytest.param("allocation-free", "adaptive", 200, marks=pytest.mark.thorough),
         pytest.param("collapsed", "pitman-yor", 80, marks=pytest.mark.thorough),
-        ("slice", "dpm", 60),
+        pytest.param("slice", "dpm", 60, marks=pytest.mark.thorough),
         ("rjmcmc", "nnts", 150),
         pytest.param("arcs", "unimodal", 60, marks=pytest.mark.thorough),
     ],

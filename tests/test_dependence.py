@@ -65,6 +65,7 @@ def test_the_mean_is_covered(make, declared):
     assert score([fit.mean_direction() for fit in fits], MEAN)[0] >= 0.8
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("kind", INDEPENDENT)
 def test_independent_rows_keep_their_size(kind):
     samples = [INDEPENDENT[kind](seed) for seed in range(24)]

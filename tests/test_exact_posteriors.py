@@ -24,7 +24,7 @@ from tests.support.exact_mixtures import dvp, shared_degree
 
 
 def _marked(case):
-    is_costly = any(word in case for word in ("torus", "refits", "flights", "replicas", "fixed"))
+    is_costly = "," in case or case in ("torus", "pitman-yor prior")
     return pytest.param(case, marks=[pytest.mark.thorough] * is_costly)
 
 
@@ -42,6 +42,7 @@ def test_sampler_with_a_slightly_wrong_target_fails(wrong):
     assert disagreement(fit, truth.mean_density, truth.degree_pmf, DEGREES) > LIMIT
 
 
+@pytest.mark.thorough
 def test_adaptive_sampler_with_a_slightly_wrong_target_fails():
     truth = exact_adaptive(POINTS, Adaptive())
     assert (

@@ -37,6 +37,7 @@ def test_ants_have_one_mode():
     assert len(cd.fit(cd.datasets.ants(), "degrees", rng=0).modes()) == 1
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("target", "size", "most"),
     [

@@ -116,6 +116,7 @@ def test_log_gaussian_is_calibrated():
     assert testing.calibration_p_value(Mild(local=False), size=30, repetitions=300) > 1e-3
 
 
+@pytest.mark.thorough
 def test_log_gaussian_agrees_with_a_long_exact_run():
     quick, long = (
         cd.fit(sample("M9", 60, 0), prior="log-gaussian", sampler=sampler, ess=ess, rng=0)

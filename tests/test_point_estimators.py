@@ -61,6 +61,7 @@ def test_rounding_does_not_tempt_aic():
     assert cd.fit(points, "degrees", estimator="nnts-aic", resolution=0).degree >= 6
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("estimator", [NNTSAIC(degree=2), KDE(concentration=10)])
 def test_bootstrap_bands_match_the_spread_between_samples(estimator):
     fits = [cd.fit(sample("M9", 400, seed), estimator=estimator, rng=0) for seed in range(100)]

@@ -52,6 +52,7 @@ def test_an_even_season():
     assert holds(fit.probability(120.25, 151.25), 0.2)
 
 
+@pytest.mark.thorough
 def test_a_fine_ripple():
     rng, at = np.random.default_rng(0), np.linspace(0, TAU, 1500)
     values = rng.uniform(0, TAU, 130_000)
@@ -73,6 +74,7 @@ def test_huge_counts():
     assert fit.probability(95, 105).value == pytest.approx(1 / 3, abs=1e-3)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("size", [520, 4000])
 def test_two_stages_agree_with_the_exact_sampler(size):
     values, at = sample(1, size, 0), np.quantile(sample(1, 999, 1), np.linspace(0.05, 0.95, 19))

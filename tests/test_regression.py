@@ -192,6 +192,7 @@ def test_draws_agree_with_an_exact_run():
     assert 0.75 < spreads.min() <= spreads.max() < 1.4
 
 
+@pytest.mark.thorough
 def test_the_command(command, table):
     table.assign(x=table.x.astype(str).mask(table.index == 7, "0.4x")).to_csv(
         "bad.csv", index=False

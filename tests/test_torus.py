@@ -88,6 +88,7 @@ def test_saving(wind, tmp_path):
     assert loaded.summary() == wind.summary()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("sign", [1, -1])
 def test_correlation_of_a_ridge(sign):
     rng = np.random.default_rng(0)
@@ -135,6 +136,7 @@ def test_rounding_does_not_weaken_the_correlation():
     assert rounded.upper - rounded.lower > exact.upper - exact.lower
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("noise", "step"), [(3, 1), (5, 10), (0, 1e-9)])
 def test_a_near_perfect_correlation_has_a_narrow_interval(noise, step):
     rng = np.random.default_rng(0)
@@ -225,6 +227,7 @@ def test_fine_detail_in_one_angle_is_followed(spread, tmp_path):
     )
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("slope", "step"), [(1, 1e-9), (-1, 1)])
 def test_a_ridge_two_degrees_wide_is_followed(slope, step, tmp_path):
     rng = np.random.default_rng(0)
