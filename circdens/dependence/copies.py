@@ -179,7 +179,7 @@ def copying_effects(turns: Array, counts: Array) -> Array | float:
     def least(rounded: Array) -> Array | float:
         return reduce(np.minimum, (_effects(along, counts) for along in rounded))
 
-    if np.max(effects := least(turns.round(9))) > 1 or not all(map(_has_fine_ties, turns)):
+    if np.max(effects := least(turns.round(9) % 1)) > 1 or not all(map(_has_fine_ties, turns)):
         return effects
     # The images of one visit are near copies, which tie once they are rounded to the minute.
     return least(np.round(turns * _MINUTES) % _MINUTES / _MINUTES)
