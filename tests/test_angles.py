@@ -122,7 +122,7 @@ def test_values_land_in_one_period_from_the_origin(values, origin, axial):
     angles = cd.Angles(values, "degrees", wrap=True, origin=origin, axial=axial)
     assert (angles.values >= origin).all()
     assert (angles.values <= origin + angles.period).all()
-    assert angles.observations.size == len(values)
+    assert angles.observations.size == pytest.approx(len(values), rel=1e-12)
 
 
 def test_weights_never_inflate_the_sample():

@@ -77,6 +77,25 @@ def test_copies_show_where_even_degrees_are_favoured():
     assert cd.Angles(copied(values, 10), "degrees").effective_n == pytest.approx(110, rel=0.25)
 
 
+@pytest.mark.parametrize(("size", "steps"), [(300, [5]), (300, [5, 5, 10]), (1000, [1, 1, 5, 10])])
+def test_herds_show_in_coarse_and_heaped_values(size, steps):
+    def worth(seed):
+        parts = [bearings(size // len(steps), step, 10 * seed + i) for i, step in enumerate(steps)]
+        values = np.concatenate(parts)
+        return cd.Angles(copied(values, herds(len(values))), "degrees").effective_n
+
+    # Kish's size for such herds is 0.6 of their number, and they hold three times as many rows.
+    assert np.median([worth(seed) for seed in range(7)]) == pytest.approx(0.7 * size, rel=0.3)
+
+
+def test_a_peak_rounded_to_two_lattices_is_no_copies():
+    for rng in map(np.random.default_rng, range(60)):
+        values = np.append(rng.normal(100, 10, 50), rng.uniform(0, 360, 50))
+        steps = rng.choice([10, 22.5], 100)
+        rounded = rng.permutation((values / steps).round() * steps % 360)
+        assert not cd.Angles(rounded, "compass").dependence.visits
+
+
 def test_herds_as_counts_are_read_like_their_rows():
     values, sizes = bearings(100, 1), herds(100)
     table, rows = cd.Angles(values, "degrees", counts=sizes), copied(values, sizes)
@@ -148,7 +167,9 @@ def test_pairs_are_copies_only_if_both_angles_tie():
 
 
 @pytest.mark.parametrize("size", [60, 400, 3000, 50_000])
-@pytest.mark.parametrize("steps", [(1,), (10,), (0, 5), (1, 5, 10), (0.25, 7.5, 15), (10, 22.5)])
+@pytest.mark.parametrize(
+    "steps", [(1,), (10,), (0, 5), (1, 5, 10), (0.25, 7.5, 15), (10, 22.5), (1, 1, 2, 45, 90)]
+)
 def test_rounding_and_heaps_are_not_copies(size, steps):
     for seed in range(5):
         parts = [bearings(size // len(steps), step, 10 * seed + i) for i, step in enumerate(steps)]

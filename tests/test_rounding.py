@@ -148,6 +148,19 @@ def test_one_holiday_is_no_heap_on_a_day_of_the_month():
     assert np.ptp(cd.Angles.from_times(dates, "year").counts) == 0
 
 
+def test_a_liking_for_the_eight_main_points_shows_in_small_samples():
+    def step(rng):
+        steps = rng.choice([22.5, 45], 70)
+        values = np.degrees(rng.vonmises(rng.uniform(0, 7), 1.5, 70))
+        return cd.Angles((values / steps).round() * steps % 360, "compass").resolution
+
+    assert np.mean([step(np.random.default_rng(seed)) == 45 for seed in range(40)]) > 0.75
+
+
+def test_two_neighbouring_main_points_are_read_at_their_step():
+    assert cd.Angles(["S"] * 3 + ["SW"] * 27, "compass").resolution == 45
+
+
 def test_whole_days_are_read_as_days():
     days = np.floor(np.random.default_rng(3).normal(130, 5, 100))
     assert cd.Angles(days, "year").resolution == 1

@@ -9,7 +9,8 @@ from circdens.dependence.copies import draining
 
 EXACT = 2e-7
 """Positions this close are the same. It allows for float32, and radians saved to six decimals."""
-_HEAP_SCORE = 4.5
+_HEAP_SCORES = 3.0, 4.5
+"""The score that a heap needs: where one lattice is tried, and where many are."""
 _CLEAR_DRAIN, _REACH = 3.5, 1.0
 _COMMON_MULTIPLE = 7200  # of the lattice sizes that people round to
 _COMBS = np.array([16, 24, 36, 72])
@@ -55,12 +56,14 @@ def heap_size(turns: Array, counts: Array, fine_size: int) -> int:
     low = np.arange(1, math.isqrt(whole) + 1)
     sizes = np.union1d(low := low[whole % low == 0], whole // low)
     sizes = sizes[(sizes >= 8) & (sizes <= whole // 2)]
+    least, most = _HEAP_SCORES
+    needed = min(math.sqrt(least**2 + 4 * math.log(max(len(sizes), 1))), most)
     # A score is at most the root of twice the count on its lattice, which rules most sizes out.
     held = _is_on(turns, sizes[:, None]) @ counts
-    hopeful = sizes[2 * held >= _HEAP_SCORE**2].tolist()
+    hopeful = sizes[2 * held >= needed**2].tolist()
     scores = [(_heap_score(turns, counts, size, fine_size), size) for size in hopeful]
     score, size = max(scores, default=(0, 0))
-    if score < _HEAP_SCORE:
+    if score < needed:
         return 0
     on = _is_on(turns, size)
     return heap_size(turns[on], counts[on], size) or size

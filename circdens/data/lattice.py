@@ -56,8 +56,8 @@ def _log_chance(turns: Array, size: int, least_error: float) -> float:
 def _exact_size(turns: Array) -> int:
     """The size of the coarsest lattice that divides the circle and holds every value, or 0."""
     if len(turns) == 2:
-        # Any two values lie on some lattice, so ask for a fine one that passes through zero.
-        sizes, turns = np.arange(12, _MOST_CELLS + 1), np.append(0.0, turns)
+        # Any two values lie on some lattice, so ask for a usual one through zero.
+        sizes, turns = np.r_[8, 12 : _MOST_CELLS + 1], np.append(0.0, turns)
         return next(iter(_survivors(turns, sizes, sizes * 1e-9).tolist()), 0)
     sizes = np.append(np.arange(4, _MOST_CELLS + 1), [8640, 36_000, 86_400])
     for size in _survivors(turns, sizes, sizes * EXACT).tolist():

@@ -10,19 +10,19 @@ from functools import reduce
 import numpy as np
 
 from circdens.arrays import Array, centred
-from circdens.dependence.bursts import MEDIAN_SQUARE
+from circdens.dependence.roughness import roughness
 
 _MINUTES, _MUCH_FINER, _SAMPLE = 1440, 10, 20_000
 _NEIGHBOURS, _NEAR = 6, 3.5  # values on each side, and steps
 _CROWDED, _LEAST_CLEAR = 0.7, 0.25
 """Where more of the possible values occur than the first, any of them may tie by chance."""
 _FEWEST_TIES, _LEAST_EXCESS = 12, 0.15
-_FALSE_ALARM, _CLEAR = 1e-5, 12.0
+_FALSE_ALARM = 1e-5
+_CUSTOMARY = np.array([72, 96])
+"""Lattices that hold multiples of 5 degrees, compass points, and quarter hours."""
 _FINEST_HEAPS, _ALIGNED = 3600, 0.65
 _ALL_WAVES, _MIDDLE_WAVES = slice(1, _FINEST_HEAPS), slice(16, 64)
 _LEAST_DRAIN, _MAY_DRAIN = 0.15, 2.6
-_FEWEST_CELLS = 100
-"""On a coarser lattice, the density itself may change much from one value to the next."""
 _LEAST_HIDDEN, _MOST_HIDDEN = 2, 6
 _PILE = 20
 """So many times the usual number of rows make a pile that the density must show."""
@@ -97,8 +97,11 @@ def _with_excess_ties(places: Array, rows: Array, step: float) -> tuple[Array, A
     return (used, occupancy) if is_clear else None
 
 
-def _sparse_effects(places: Array, rows: Array, step: float) -> Array | None:
+def _sparse_effects(places: Array, rows: Array, step: float, crowded: float) -> Array | None:
     """Where most possible values do not occur, each that does is about one observation."""
+    is_round = np.abs(centred(np.outer(_CUSTOMARY, places), 1)).min(axis=0) < 1e-6
+    if (~is_round).mean() < _LEAST_CLEAR and step < 0.01:  # a mix of roundings
+        return None
     heaps = (_heaping_step(at, np.ones(len(at)), step) for at in (places[rows > 1], places))
     # Heaps only explain more ties, and are costly to look for.
     found = _with_excess_ties(places, rows, step) and _with_excess_ties(
@@ -118,6 +121,8 @@ def _sparse_effects(places: Array, rows: Array, step: float) -> Array | None:
     effect = max(copies, pairs / sizes.sum())
     if min(_noise(places[used], sizes), _noise(places, rows)) < max(math.sqrt(effect), effect / 2):
         return None
+    # A figure from the crowded values rests on more of the sample, and allows for heaps.
+    effect = crowded if crowded > 1 else effect
     return np.asarray(np.maximum(effect, used * rows / (_MOST_WORTH + rate)))
 
 
@@ -126,19 +131,15 @@ def _crowded_effect(places: Array, rows: Array, step: float) -> float:
     if step < 1e-5:
         return 1.0
     cells = round(1 / step)
-    counts = np.bincount(np.round((places - places[0]) / step).astype(int) % cells, rows, cells)
+    cell = np.round((places - centred(places[0], step)) / step).astype(int) % cells
+    counts = np.bincount(cell, rows, cells)
     used = np.flatnonzero(_around(counts > 0).mean(axis=0) > _CROWDED)
-    if len(used) < max(_FEWEST_CELLS, len(places) / 2):
+    if len(used) < max(_FEWEST_TIES, len(places) / 2):
         return 1.0
-    bends = (2 * counts - np.roll(counts, 1) - np.roll(counts, -1))[used]
-    level = np.sqrt(_around(counts).mean(axis=0)[used])
-    effect = np.median((bends / level) ** 2) / 6 / MEDIAN_SQUARE
-    if not math.exp(_CLEAR / math.sqrt(len(used))) < effect < _PILE:
+    if not (found := roughness(counts, used)):
         return 1.0
-    scores = (counts[used] - level**2) / level
-    # A heap takes its rows from the values beside it.
-    is_drained = scores[1:] @ scores[:-1] < -2 * _LEAST_DRAIN * (scores @ scores)
-    return 1.0 if is_drained or _heaping_step(used / cells, scores, step) else float(effect)
+    effect, residuals = found
+    return effect if effect < _PILE and not _heaping_step(used / cells, residuals, step) else 1.0
 
 
 def _effects(turns: Array, counts: Array) -> Array | float:
@@ -154,12 +155,14 @@ def _effects(turns: Array, counts: Array) -> Array | float:
     # However values were gathered, some are left single.
     if not has_ties or (rows.min() == 1 and draining(places, rows) > _MAY_DRAIN):
         return repeats
-    if (effects := _sparse_effects(places, rows, gaps.min())) is None:
-        effects = np.full(len(rows), _crowded_effect(places, rows, gaps.min()))
+    crowded = _crowded_effect(places, rows, gaps.min())
+    if (effects := _sparse_effects(places, rows, gaps.min(), crowded)) is None:
+        effects = np.full(len(rows), crowded)
     if effects.max() == 1:
         return repeats
     # Long visits and the largest herds add noise that the ties alone do not show.
-    if (rest := _noise(places, rows / effects, _MIDDLE_WAVES)) > _LEAST_HIDDEN:
+    rest = _noise(places, rows / effects, _MIDDLE_WAVES)
+    if min(rest, effects.min()) > _LEAST_HIDDEN and 2 * _MIDDLE_WAVES.stop * gaps.min() < 1:
         effects *= min(rest, _MOST_HIDDEN)
     return np.asarray(repeats * effects[place])
 
