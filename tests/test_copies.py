@@ -128,6 +128,7 @@ def test_rounded_components_give_neither_copies_nor_spikes(size):
 
 
 @pytest.mark.parametrize("species", ["BlackBear", "Coyote", "Wolf"])
+@pytest.mark.thorough
 def test_camera_images_that_were_sorted_by_the_clock_still_count_as_visits(species):
     images = pd.read_csv(Path(__file__).parents[1] / "docs/samples/minnesota_images.csv.gz")
     hours = cd.Angles.from_times(images.timestamp[images.species == species]).values
@@ -170,6 +171,7 @@ def test_pairs_are_copies_only_if_both_angles_tie():
 @pytest.mark.parametrize(
     "steps", [(1,), (10,), (0, 5), (1, 5, 10), (0.25, 7.5, 15), (10, 22.5), (1, 1, 2, 45, 90)]
 )
+@pytest.mark.thorough
 def test_rounding_and_heaps_are_not_copies(size, steps):
     for seed in range(5):
         parts = [bearings(size // len(steps), step, 10 * seed + i) for i, step in enumerate(steps)]

@@ -87,6 +87,7 @@ def test_one_long_block_among_many_is_measured_as_one():
     assert found < 2 * named < len(values) / 10
 
 
+@pytest.mark.thorough
 def test_cameras_are_found_where_the_clock_starts_again():
     """By their values alone, a third of such files pass for a few groups."""
     samples = [cameras(seed, (540, *[40] * 9)) for seed in range(30)]
@@ -142,6 +143,7 @@ def test_weights_and_a_series_both_count():
     assert 2400 / 25 < angles.effective_n < 2400 / 8
 
 
+@pytest.mark.thorough
 def test_drift_round_the_circle_is_no_evidence_of_a_shape():
     walk = np.random.default_rng(3).normal(0, 0.25, 1500).cumsum() % TAU
     naive, fit = (cd.fit(walk, dependence=how, rng=0) for how in ("none", "auto"))
@@ -155,6 +157,7 @@ def yearly_counts():
     return rng.poisson(1000 * np.exp(rng.normal(0.2, 0.08, (12, 1)) * np.cos(months)))
 
 
+@pytest.mark.thorough
 def test_years_that_differ_widen_monthly_counts(command, tmp_path):
     table = yearly_counts()
     pooled, by_year = (cd.fit(cd.Angles.from_months(c), rng=0) for c in (table.sum(0), table))

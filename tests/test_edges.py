@@ -21,6 +21,7 @@ def test_every_answer_covers(shape, size):
     assert too_few == 0
 
 
+@pytest.mark.thorough
 def test_the_overlap_of_one_density_reaches_1_and_of_two_apart_0():
     rng = np.random.default_rng(0)
     fits = quick_fits(list(rng.vonmises(0, 2.5, (16, 100))))

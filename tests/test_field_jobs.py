@@ -8,11 +8,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.utils.estimator_checks import check_estimator
 
 import circdens as cd
 from circdens.plots import text
-from circdens.sklearn import CircularDensity
 from tests.support import neurons, wind
 
 SAMPLES = Path(__file__).parents[1] / "docs" / "samples"
@@ -127,6 +125,7 @@ def test_a_rose_counts_as_by_hand():
     np.testing.assert_allclose(tops.T.ravel(), 100 * rows.probability)
 
 
+@pytest.mark.thorough
 def test_a_roses_intervals_allow_for_the_series():
     assert wind.coverage(3000, 0.97, 5)[0] > 0.88
     assert wind.coverage(3000, 0.97, 2, dependence="none")[0] < 0.7
@@ -192,7 +191,12 @@ def test_habits(turtles):
 
 
 @pytest.mark.filterwarnings("ignore::circdens.FitWarning", "ignore:Skipping check")
+@pytest.mark.thorough
 def test_scikit_learn():
+    from sklearn.utils.estimator_checks import check_estimator
+
+    from circdens.sklearn import CircularDensity
+
     check_estimator(CircularDensity(columns=[0], estimator="kde"))
     ants = cd.datasets.ants()[:, None]
     assert (

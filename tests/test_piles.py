@@ -24,6 +24,7 @@ def test_partial_heaps_make_no_modes(seed):
     assert sum(mode.probability > 0.5 for mode in cd.fit(values, "degrees", rng=0).modes()) == 1
 
 
+@pytest.mark.thorough
 def test_a_few_heaps_do_not_cost_a_large_sample_its_detail():
     values = (
         bearings(0, 10_000) / 6 + 60 * np.random.default_rng(1).integers(6, size=10_000)

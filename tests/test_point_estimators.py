@@ -26,6 +26,7 @@ def test_log_likelihoods_match_circnntsr(name):
 
 
 @given(st.sampled_from(sorted(TARGETS)), st.integers(1, 200), st.integers(0, 99), st.integers(1, 9))
+@pytest.mark.thorough
 def test_the_maximum_is_global(target, size, seed, degree):
     values = sample(target, size, seed)
     fit = cd.fit(values, resolution=0, estimator=NNTSAIC(degree=degree))

@@ -38,6 +38,7 @@ def test_an_edge_beside_a_slope():
 
 
 @pytest.mark.parametrize("size", [200, 5000])
+@pytest.mark.thorough
 def test_nearly_all_in_one_compass_point(size):
     counts = np.array([0, 0.002, 0.995, 0, 0, 0.003, 0, 0]) * size
     fit = cd.fit(np.arange(8) * 45, "compass", counts=counts.round(), resolution=45, rng=0)

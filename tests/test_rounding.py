@@ -132,6 +132,7 @@ def test_a_correction_for_each_site_keeps_the_step(size):
 
 
 @pytest.mark.parametrize(("size", "share"), [(300, 0.3), (1000, 0.1), (5000, 0.3), (1000, 0.8)])
+@pytest.mark.thorough
 def test_dates_entered_as_the_first_go_back_to_their_months(size, share):
     rng = np.random.default_rng(0)
     days = (rng.vonmises(3.5, 1, size) % (2 * np.pi) * 365 / (2 * np.pi)).astype(int)

@@ -112,6 +112,7 @@ def test_default_sampler_escapes_the_trap_at_degree_1(prior):
     assert cd.losses.l1(TARGETS["chaos2"](GRID), fit.pdf(GRID)) < 0.13
 
 
+@pytest.mark.thorough
 def test_slice_sampler_reports_the_trap():
     estimator = Bayes(prior="dpm", sampler="slice", run_length=RunLength(6000, 1000, 10))
     with pytest.warns(cd.ConvergenceWarning):

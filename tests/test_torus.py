@@ -117,6 +117,7 @@ def test_constant_columns_share_no_information():
     assert quick_fit(np.ones((300, 2)), resolution=0).mutual_information().lower == 0
 
 
+@pytest.mark.thorough
 def test_mutual_information_of_a_thin_ridge():
     rng = np.random.default_rng(0)
     pairs = rng.uniform(0, 2 * np.pi, (500, 1)) + [0, 1] * rng.normal(0, 0.04, (500, 1))
@@ -173,6 +174,7 @@ def test_many_pairs_get_a_second_stage_that_finds_what_the_mixture_misses(tmp_pa
     np.testing.assert_array_equal(cd.load(tmp_path / "fit.npz").band(at), fit.band(at))
 
 
+@pytest.mark.thorough
 def test_a_small_samples_draws_vary_in_detail_but_keep_their_mass_and_mean():
     pairs = np.random.default_rng(1).vonmises(1, 2, (60, 2))
     side = np.linspace(0, 2 * np.pi, 128, endpoint=False)
