@@ -85,6 +85,16 @@ def test_wrong_axes_or_kind(turtles):
         turtles.plot(kind="pie")
 
 
+@pytest.mark.parametrize("across", [1, 2])
+def test_a_polar_legend_keeps_clear_of_the_compass(turtles, across):
+    figure, axes = pyplot.subplots(1, across, squeeze=False, subplot_kw={"projection": "polar"})
+    ax = cd.plot({"spring": turtles, "autumn": turtles}, ax=axes[0, -1])
+    figure.draw_without_rendering()
+    box = ax.get_legend().get_window_extent()
+    assert all(figure.bbox.contains(*corner) for corner in box.corners())
+    assert not any(box.overlaps(label.get_window_extent()) for label in ax.get_xticklabels())
+
+
 def test_the_legend_stays_in_a_plain_figure(turtles):
     figure, ax = pyplot.subplots()
     cd.plot({"one": turtles, "other": turtles}, ax)

@@ -178,11 +178,16 @@ class Frame:
         """Where a legend goes."""
         from matplotlib.transforms import offset_copy
 
-        if not figure_of(self.ax).get_layout_engine():  # Nothing would make room for it below.
-            return {"loc": "best", "ncols": 1}
+        figure = figure_of(self.ax)
+        if not figure.get_layout_engine():  # Nothing will make room for it below.
+            if not self.is_polar:
+                return {"loc": "best", "ncols": 1}
+            if self.ax.get_position().y0 * figure.get_figheight() < 1:  # inches
+                return {"loc": "upper left", "bbox_to_anchor": (0.85, 0.05), "ncols": 1}
         points = -38 if self.is_polar else -32
-        drop = offset_copy(self.ax.transAxes, figure_of(self.ax), y=points, units="points")
-        return {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": drop}
+        drop = offset_copy(self.ax.transAxes, figure, y=points, units="points")
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": drop}
+        return below if figure.get_layout_engine() else below | {"ncols": 1}
 
     def put_scale_at(self, value: float) -> None:
         """Write a polar plot's scale between two spokes, near this value."""
