@@ -162,6 +162,48 @@ def test_two_neighbouring_main_points_are_read_at_their_step():
     assert cd.Angles(["S"] * 3 + ["SW"] * 27, "compass").resolution == 45
 
 
+def rounded_variously(size, steps, shares, period, seed):
+    rng = np.random.default_rng(seed)
+    chosen = rng.choice(steps, size, p=shares)
+    values = rng.vonmises(rng.uniform(0, 6), 1, size) * period / (2 * np.pi)
+    return (values / chosen).round() * chosen % period
+
+
+def test_half_hours_make_no_heaps_on_the_even_hours():
+    for seed in range(10):
+        hours = rounded_variously(5000, [0.25, 0.5, 1], [0.3, 0.3, 0.4], 24, seed)
+        assert cd.Angles(hours, "hours").resolution == 1
+
+
+@pytest.mark.filterwarnings("ignore::circdens.FitWarning")
+@pytest.mark.parametrize(
+    ("steps", "shares"),
+    [([1, 5, 10, 45], [0.3, 0.3, 0.2, 0.2]), ([10, 45], [0.8, 0.2]), ([10, 45], [0.4, 0.6])],
+)
+def test_compass_points_among_tens_of_degrees_give_no_modes(steps, shares):
+    fit = cd.fit(rounded_variously(5000, steps, shares, 360, 0), "compass", rng=0)
+    assert sum(mode.probability > 0.5 for mode in fit.modes()) == 1
+
+
+@pytest.mark.parametrize(
+    ("peaks", "spread", "rest", "step", "period"),
+    [
+        ([6, 14, 22], 0.1, 0.73, 1, 24),
+        ([7.7, 12.2, 18.4], 0.5, 0.15, 1, 24),
+        ([0, 90, 180, 270], 4, 0.3, 5, 360),
+        ([35, 80, 150, 215, 260, 330], 4, 0.25, 10, 360),
+    ],
+)
+def test_a_few_sharp_peaks_are_neither_heaps_nor_copies(peaks, spread, rest, step, period):
+    def is_left_alone(rng):
+        peaked, flat = rng.normal(rng.choice(peaks, 1000), spread), rng.uniform(0, period, 1000)
+        values = (np.where(rng.random(1000) < rest, flat, peaked) / step).round() * step % period
+        data = cd.Angles(values, period)
+        return data.resolution == step and (data.counts == 1).all()
+
+    assert sum(is_left_alone(np.random.default_rng(seed)) for seed in range(30)) >= 27
+
+
 def test_whole_days_are_read_as_days():
     days = np.floor(np.random.default_rng(3).normal(130, 5, 100))
     assert cd.Angles(days, "year").resolution == 1

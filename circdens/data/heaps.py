@@ -9,10 +9,11 @@ from circdens.dependence.copies import draining
 
 EXACT = 2e-7
 """Positions this close are the same. It allows for float32, and radians saved to six decimals."""
-_HEAP_SCORES = 3.0, 4.5
-"""The score that a heap needs: where one lattice is tried, and where many are."""
+_LIKELY, _CLEAR = 2.5, 4.5
 _CLEAR_DRAIN, _REACH = 3.5, 1.0
 _COMMON_MULTIPLE = 7200  # of the lattice sizes that people round to
+USUAL_SIZES = np.array([8, 12, 16, 24])
+_FINEST_PEAKS = 144
 _COMBS = np.array([16, 24, 36, 72])
 _CLOSE, _FEWEST_IN_COMB, _MOST_COMBED = 0.6, 10, 500
 _LEAST_TEETH, _LEAST_SHARE_IN_TEETH = 5, 0.3
@@ -23,31 +24,53 @@ def _is_on(turns: Array, size: Array | int) -> Array:
     return np.asarray(np.abs(centred(turns * size, 1)) < size * EXACT)
 
 
-def _heap_score(turns: Array, counts: Array, size: int, fine_size: int) -> float:
-    """How far the points of a lattice stand above their neighbours, as a z-score.
+def _scores(on: Array, beside: Array) -> Array:
+    """Terms that sum to a z-score. No one point counts for much, as it may be a real spike."""
+    seen = on + beside > 0
+    variance = (on + 2 * beside) / 2 + (0.05 * on) ** 2
+    scores = (on - beside)[seen] / np.sqrt(variance[seen])
+    return np.asarray(scores.clip(-3, 3) / math.sqrt(len(scores)))
 
-    No one point counts for much, so that a few real spikes are not taken for heaps.
+
+def _least_score(tried: int) -> float:
+    return min(math.sqrt(_LIKELY**2 + 4 * math.log(max(tried, 1))), _CLEAR)
+
+
+def _heap_score(on: Array, beside: Array, beyond: Array, tried: int) -> float:
+    """How far a lattice's points stand above their neighbours; 0 if not clearly.
+
+    Where few lattices are `tried` a lower score will do, if it does not rest on the tallest points.
     """
-    places = turns * size
-    point, error = np.round(places).astype(np.int64) % size, np.abs(centred(places, 1))
-    on = np.bincount(point, counts * (error < size * EXACT), size)
-    beside = np.zeros(size)
-    if fine_size:
-        is_beside = np.abs(error - size / fine_size) < size * EXACT
-        beside += np.bincount(point, counts * is_beside, size) / 2
-        if fine_size == 2 * size:  # One neighbour serves two points.
-            beside = np.bincount(places.astype(np.int64) % size, counts * is_beside, size) / 2
-            beside += np.roll(beside, 1)
-    occupied, seen = on > 0, on + beside > 0
+    occupied = on > 0
     has_neighbour = occupied & (np.roll(occupied, 1) | np.roll(occupied, -1))
     if has_neighbour.sum() < max(3, occupied.sum() / 3):
         return 0.0
-    variance = (on + 2 * beside) / 2 + (0.05 * on) ** 2
-    scores = (on - beside)[seen] / np.sqrt(variance[seen])
-    return float(scores.clip(-3, 3).sum() / math.sqrt(len(scores)))
+    scores = _scores(on, beside)
+    if _scores(beside, beyond).sum() > scores.sum() / 3:  # Real peaks lift their neighbours too.
+        return 0.0
+    widespread = np.minimum(scores, np.quantile(scores, 0.6)).sum()
+    return float(scores.sum() * (scores.sum() > _CLEAR or widespread > _least_score(tried)))
 
 
-def heap_size(turns: Array, counts: Array, fine_size: int) -> int:
+def _about_points(
+    turns: Array, counts: Array, size: int, fine_size: int
+) -> tuple[Array, Array, Array]:
+    """The counts on a lattice's points, and the mean counts one and two fine steps away."""
+    places = turns * size
+    point, error = np.round(places).astype(np.int64) % size, np.abs(centred(places, 1))
+    on = np.bincount(point, counts * (error < size * EXACT), size)
+    if not fine_size:
+        return on, 0 * on, 0 * on
+    is_beside, is_beyond = (np.abs(error - k * size / fine_size) < size * EXACT for k in (1, 2))
+    beside, beyond = (np.bincount(point, counts * at, size) / 2 for at in (is_beside, is_beyond))
+    if fine_size == 2 * size:  # One neighbour serves two points.
+        beside = np.bincount(places.astype(np.int64) % size, counts * is_beside, size) / 2
+        beside += np.roll(beside, 1)
+    # On a finer lattice, what lifts the neighbours is readings that are a little late.
+    return on, beside, beyond if 4 * size < fine_size <= _FINEST_PEAKS else beside
+
+
+def heap_size(turns: Array, counts: Array, fine_size: int, fewest: int = 8) -> int:
     """The size of the coarsest lattice through zero on which values pile up, or 0."""
     whole = fine_size or _COMMON_MULTIPLE
     by_chance = 2 * whole * EXACT * len(turns)
@@ -55,18 +78,37 @@ def heap_size(turns: Array, counts: Array, fine_size: int) -> int:
         return 0
     low = np.arange(1, math.isqrt(whole) + 1)
     sizes = np.union1d(low := low[whole % low == 0], whole // low)
-    sizes = sizes[(sizes >= 8) & (sizes <= whole // 2)]
-    least, most = _HEAP_SCORES
-    needed = min(math.sqrt(least**2 + 4 * math.log(max(len(sizes), 1))), most)
+    sizes = sizes[(sizes >= fewest) & (sizes <= whole // 2)]
     # A score is at most the root of twice the count on its lattice, which rules most sizes out.
     held = _is_on(turns, sizes[:, None]) @ counts
-    hopeful = sizes[2 * held >= needed**2].tolist()
-    scores = [(_heap_score(turns, counts, size, fine_size), size) for size in hopeful]
+    hopeful = sizes[2 * held >= _least_score(len(sizes)) ** 2].tolist()
+    scores = [
+        (_heap_score(*_about_points(turns, counts, size, fine_size), len(sizes)), size)
+        for size in hopeful
+    ]
     score, size = max(scores, default=(0, 0))
-    if score < needed:
+    if not score:
         return 0
     on = _is_on(turns, size)
-    return heap_size(turns[on], counts[on], size) or size
+    return heap_size(turns[on], counts[on], size, fewest) or size
+
+
+def ring(turns: Array, counts: Array, step: float) -> tuple[int, Array]:
+    """For values read at this step: a coarser lattice that they favour, and each one's excess.
+
+    One tall count may be a peak, but a ring of them is not. The size is 0 if there is none.
+    """
+    laps, running = np.concatenate([turns - 1, turns, turns + 1]), np.tile(counts, 3).cumsum()
+    sizes, found = USUAL_SIZES[USUAL_SIZES * step < 0.45], [(0, np.zeros(len(turns)))]
+    for size in sizes.tolist():
+        edges = np.arange(size)[:, None] / size + step * np.arange(-2.5, 3) + EXACT
+        cells = np.diff(np.append(0, running)[laps.searchsorted(edges)]).T
+        beside, beyond = cells[[1, 3]].mean(axis=0), cells[[0, 4]].mean(axis=0)
+        is_on = _is_on(turns, size)
+        if is_on.any() and _heap_score(cells[2], beside, beyond, len(sizes)):
+            excess = (cells[2] - beside)[np.round(turns * size).astype(int) % size]
+            found.append((size, excess.clip(0, counts) * is_on))
+    return max(found, key=lambda pair: pair[1].sum())
 
 
 def gathered_width(turns: Array, counts: Array) -> float:

@@ -78,10 +78,12 @@ def with_piles(
     values: Array, counts: Array, axis: Axis, grid: Lattice, resolution: Resolution
 ) -> tuple[Array, Lattice, tuple[Pile, ...]]:
     """The counts and the lattice, once any piles on single values are allowed for."""
-    if grid.heaped or resolution == 0:
+    if resolution == 0:
         return counts, grid, ()
     sizes = grid.step, axis.period
-    counts, piles = spread_piles(values, counts, *sizes, may_spread=resolution == "auto")
-    if step := heaping_step(piles, *sizes):
+    counts, piles = spread_piles(
+        values, counts, *sizes, may_spread=resolution == "auto", is_heaped=grid.heaped
+    )
+    if not grid.heaped and (step := heaping_step(piles, *sizes)):
         grid = Lattice(step, heaped=any(pile.reach for pile in piles))
     return counts, grid, piles

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circdens.arrays import TAU, Array, Integers, centred, wrap
-from circdens.data.heaps import EXACT, comb_size, gathered_width, heap_size, teeth
+from circdens.data.heaps import EXACT, comb_size, gathered_width, heap_size, ring, teeth
 from circdens.observations import Sites
 
 _SAMPLE = 20_000
@@ -18,7 +18,7 @@ _MOST_CELLS = 3600
 _LOOSE = 0.1  # of a step: allows for rounded values that were converted and rounded again
 _LEAST_ALIGNMENT = 0.6  # of heaps with a lattice: 1 on its points, and near 0 by chance
 _MOST_LOOSE_CELLS, _FEWEST_FINE = 720, 180
-_MOSTLY = 0.8
+_MOSTLY, _MANY_TEETH = 0.8, 8
 _LEAST_ALONE = 0.85  # the share of distinct values that need a lattice point to themselves
 _FEWEST_HEAPS, _LEAST_HEAPED = 20, 0.3
 """With fewer heaps, and less of the sample in them, reading it all at their step loses too much."""
@@ -87,17 +87,19 @@ def _loose_size(turns: Array, fine_step: float) -> int:
     return int(size) if chance < math.log(1e-4) else 0
 
 
-def _round_heaps(turns: Array, counts: Array, fine_size: int, period: float) -> Lattice | None:
-    size = heap_size(turns, counts, fine_size)
+def _round_heaps(
+    turns: Array, counts: Array, step: float, period: float, fewest: int = 8
+) -> Lattice | None:
+    fine_size = round(period / step) if step and abs(centred(period / step, 1)) < 1e-6 else 0
+    size = heap_size(turns, counts, fine_size, fewest)
     return Lattice(period / size, heaped=True) if size else None
 
 
 def _heaped(turns: Array, counts: Array, step: float, period: float) -> Lattice | None:
     """The coarser lattice of values that pile up, within a fine one whose step may be 0."""
-    fine_size = round(period / step) if step and abs(centred(period / step, 1)) < 1e-6 else 0
     piles = teeth(turns, counts, step / period if step * _MOST_CELLS >= period else 0)
     if not len(piles):
-        return _round_heaps(turns, counts, fine_size, period)
+        return _round_heaps(turns, counts, step, period)
     spacing = float(np.quantile(np.diff(piles), 0.6))
     if spacing < 1 / _MOST_CELLS / 2:  # In a very sharp peak, chance makes ties.
         return None
@@ -108,13 +110,17 @@ def _heaped(turns: Array, counts: Array, step: float, period: float) -> Lattice 
     # Neighbouring heaps must get neighbouring points, or some cells would be doubled or empty.
     steps = np.diff(np.round((piles - found.offset / period) * size))
     true_steps = np.maximum(np.round(np.diff(piles) * size), 1)
-    if alignment.max() < _LEAST_ALIGNMENT or (steps != true_steps).any():
+    is_few = len(piles) < _MANY_TEETH
+    if alignment.max() < (0.9 if is_few else _LEAST_ALIGNMENT) or (steps != true_steps).any():
         # The teeth may be only the tallest of the heaps, and then their spacing says little.
         are_all = counts[np.isin(turns.round(6), piles.round(6))].sum() > _MOSTLY * counts.sum()
-        even = None if are_all else _round_heaps(turns, counts, fine_size, period)
+        even = None if are_all else _round_heaps(turns, counts, step, period)
+        if is_few and not are_all:  # They may as well be peaks.
+            return even
         uneven = Lattice(spacing * period, heaped=True, uneven=True)
         return even if even and even.step < 1.2 * uneven.step else uneven
-    point = np.round((turns - found.offset / period) * size).astype(np.int64) % size
+    # Halves all go up. Rounded to even, they would make heaps of their own.
+    point = np.floor((turns - found.offset / period) * size + 0.55).astype(np.int64) % size
     if coarser := heap_size(np.arange(size) / size, np.bincount(point, counts, size), size):
         return found._replace(step=period / coarser)
     return found
@@ -148,10 +154,14 @@ def detect(values: Array, counts: Array, period: float, known_step: float = 0) -
     if heaped and heaped.step > period / _FEWEST_HEAPS and not heaped.uneven:
         gaps = np.abs(centred(turns * period - heaped.offset, heaped.step))
         is_on = gaps < 0.6 * step + heaped.step / 100
-        heaped = heaped if counts[is_on].sum() > _LEAST_HEAPED * counts.sum() else None
+        if counts[is_on].sum() <= _LEAST_HEAPED * counts.sum():
+            heaped = _round_heaps(turns, counts, step, period, _FEWEST_HEAPS)
     found = heaped or aligned(raw, step, period)
     if (size := comb_size(turns, counts)) and found.step < period / size / 3:
         return aligned(raw, period / size, period)._replace(heaped=True)
+    size, excesses = ring(*exactly, found.step / period) if found.heaped else (0, counts)
+    if size and excesses.sum() > _LEAST_HEAPED * counts.sum():  # too much to spread
+        return Lattice(period / size, heaped=True, uneven=True)
     return found
 
 

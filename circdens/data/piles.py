@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from circdens.arrays import Array, centred, wrap
-from circdens.data.heaps import EXACT
+from circdens.data.heaps import EXACT, USUAL_SIZES, ring
 from circdens.errors import InputError
 
 _FALSE_ALARM = 1e-3
 _NEAREST_ROWS, _NEAREST_STEPS = 10, 3
 _ROUND_LATTICES = np.array([4, 8, 12, 16, 24, 36, 72, 96, 144, 288])
-_HEAP_LATTICES, _LIKELY_HEAP = np.array([8, 12, 16, 24]), 0.05
+_LIKELY_HEAP = 0.05
 _FINE_STEP, _COARSE_STEP = 1 / 144, 1 / 16
 _WIDEST_REACH = 1 / 16
 _LEAST_ROWS, _LEAST_SHARE = 5, 0.01
@@ -63,7 +63,7 @@ def _excesses(places: Array, counts: Array, step: float) -> Array:
     is_pile = (chances * len(places) < _FALSE_ALARM) & (counts[tied] > 2.5 * level)
     # One heap on a round value makes others on its lattice likely.
     if is_pile.any() and step <= _FINE_STEP:
-        is_on = np.abs(centred(np.outer(_HEAP_LATTICES, places[tied]), 1)) < 24 * EXACT
+        is_on = np.abs(centred(np.outer(USUAL_SIZES, places[tied]), 1)) < 24 * EXACT
         for on_lattice in is_on[is_on[:, is_pile].all(axis=1)][:1]:
             is_pile |= on_lattice & (chances < _LIKELY_HEAP)
     excesses[tied[is_pile]] = (counts[tied] - level)[is_pile]
@@ -76,7 +76,7 @@ def _is_round(place: float, step: float) -> bool:
 
 
 def spread_piles(
-    values: Array, worth: Array, step: float, period: float, *, may_spread: bool
+    values: Array, worth: Array, step: float, period: float, *, may_spread: bool, is_heaped: bool
 ) -> tuple[Array, tuple[Pile, ...]]:
     """Rows' worth once heaps on round values have gone back to the rows around; and large piles.
 
@@ -84,7 +84,11 @@ def spread_piles(
     """
     turns, step = values / period, step / period
     places, counts = _distinct(turns, worth)
-    excesses = _excesses(places, counts, step) if step <= _COARSE_STEP else np.zeros(1)
+    excesses = heaps = np.zeros(len(places))
+    if may_spread and (is_heaped or step > _FINE_STEP):
+        excesses = heaps = ring(places, counts, step)[1]
+    if not (is_heaped or heaps.any() or step > _COARSE_STEP):
+        excesses = _excesses(places, counts, step)
     if not 0 < excesses.sum() < counts.sum() / 2:  # Otherwise it is the rest that are the strays.
         return worth, ()
     piles, found, rest = [], np.flatnonzero(excesses), counts - excesses
@@ -94,7 +98,8 @@ def spread_piles(
         reach, share = min(gap / 2, _WIDEST_REACH), counts[index] / counts.sum()
         around = np.abs(centred(places - places[index], 1)) <= reach + EXACT
         supply = rest[around].sum()
-        if may_spread and _is_round(places[index], step) and excesses[index] < supply:
+        is_heap = heaps[index] or (may_spread and _is_round(places[index], step))
+        if is_heap and excesses[index] < supply:
             factors[around] += excesses[index] / supply
             kept[index] = rest[index] / counts[index]
         else:
@@ -116,7 +121,7 @@ def heaping_step(piles: tuple[Pile, ...], step: float, period: float) -> float:
     needs a cell that a density can fill. Otherwise this is 0.
     """
     heaps = [pile for pile in piles if pile.reach]
-    if sum(pile.share for pile in heaps) >= _MUCH:
+    if sum(pile.share for pile in heaps) >= _MUCH and step <= period * _FINE_STEP:
         finest = 96 if period in (1, 24) else 72  # a quarter of an hour, or 5 degrees
         for coarse in period / _ROUND_LATTICES[finest >= _ROUND_LATTICES][::-1]:
             lengths = np.append([pile.value / coarse for pile in heaps], coarse / (step or coarse))

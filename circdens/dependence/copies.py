@@ -23,6 +23,8 @@ _CUSTOMARY = np.array([72, 96])
 _FINEST_HEAPS, _ALIGNED = 3600, 0.65
 _ALL_WAVES, _MIDDLE_WAVES = slice(1, _FINEST_HEAPS), slice(16, 64)
 _LEAST_DRAIN, _MAY_DRAIN = 0.15, 2.6
+_FEWEST_CELLS = 64
+"""On a coarser lattice, two or three sharp peaks look as rough as herds."""
 _LEAST_HIDDEN, _MOST_HIDDEN = 2, 6
 _PILE = 20
 """So many times the usual number of rows make a pile that the density must show."""
@@ -128,7 +130,7 @@ def _sparse_effects(places: Array, rows: Array, step: float, crowded: float) -> 
 
 def _crowded_effect(places: Array, rows: Array, step: float) -> float:
     """Where most do occur, copies make the counts vary too much from one to the next."""
-    if step < 1e-5:
+    if not 1e-5 < step < 1 / _FEWEST_CELLS:
         return 1.0
     cells = round(1 / step)
     cell = np.round((places - centred(places[0], step)) / step).astype(int) % cells

@@ -106,8 +106,7 @@ def _copies(rows: Rows) -> Array | float:
     counts = rows.counts.astype(int)
     if rows.seconds is not None or len(counts) > _MOST_COPIED or np.gcd.reduce(counts) > 1:
         return 1
-    # A table that lists its empty values has a grid of its own.
-    return copying_effects(rows.radians / TAU, counts) if counts.all() else 1
+    return copying_effects(rows.radians / TAU, counts)
 
 
 def visit_shares(rows: Rows) -> Array:

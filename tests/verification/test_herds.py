@@ -20,7 +20,7 @@ def share_shrunk(size, step, mean_herd, repeats):
     return np.mean(shrunk)
 
 
-@pytest.mark.parametrize(("step", "least"), [(0, 0.9), (1, 0.85), (5, 0.5), (10, 0.15)])
+@pytest.mark.parametrize(("step", "least"), [(0, 0.9), (1, 0.85), (5, 0.5)])
 def test_herds_are_found(step, least):
     found = {mean: [share_shrunk(n, step, mean, 5) for n in (100, 300)] for mean in (3, 1.5)}
     print(f"\nstep {step}, by mean size, of 100 and 300 herds:", np.round([*found.values()], 2))
