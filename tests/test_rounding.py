@@ -204,6 +204,15 @@ def test_a_few_sharp_peaks_are_neither_heaps_nor_copies(peaks, spread, rest, ste
     assert sum(is_left_alone(np.random.default_rng(seed)) for seed in range(30)) >= 27
 
 
+@pytest.mark.parametrize("weekend", [0, 0.7])
+def test_quiet_weekends_put_no_ripple_on_the_year(weekend):
+    days = np.arange("2021-01-04", "2022-01-03", dtype="datetime64[D]")
+    rates = 80 * np.exp(0.4 * np.cos(np.arange(364) / 58)) * np.tile([1] * 5 + [weekend] * 2, 52)
+    counts = np.random.default_rng(0).poisson(rates)
+    fit = cd.fit(cd.Angles.from_times(days, "year", counts=counts), rng=0)
+    assert (fit.data.resolution, len(fit.modes())) == (7, 1)
+
+
 def test_whole_days_are_read_as_days():
     days = np.floor(np.random.default_rng(3).normal(130, 5, 100))
     assert cd.Angles(days, "year").resolution == 1

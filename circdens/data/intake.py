@@ -11,6 +11,7 @@ from circdens.data import cleaning, lattice
 from circdens.data.lattice import Lattice
 from circdens.data.piles import Pile, heaping_step, spread_piles
 from circdens.data.units import Axis
+from circdens.data.weekdays import WEEK, has_weekly_ripple
 from circdens.errors import InputError
 
 Resolution = float | Literal["auto"]
@@ -66,7 +67,10 @@ def rounding(
     values: Array, counts: Array, axis: Axis, resolution: Resolution, known_step: float
 ) -> Lattice:
     if isinstance(resolution, str) and resolution == "auto":
-        return lattice.detect(values, counts, axis.period, known_step)
+        found = lattice.detect(values, counts, axis.period, known_step)
+        if axis.unit.style == "year" and found.step < WEEK and has_weekly_ripple(values, counts):
+            return Lattice(WEEK, heaped=True, uneven=True)
+        return found
     if not (isinstance(resolution, numbers.Real) and 0 <= float(resolution) <= axis.period / 2):
         raise InputError(
             f'resolution must be "auto", or from 0 to half the period; not {resolution!r}.'
