@@ -5,6 +5,7 @@ import pytest
 from matplotlib import pyplot
 
 import circdens as cd
+from circdens.plots.layers import histogram
 
 
 def ticks(ax):
@@ -83,6 +84,13 @@ def test_wrong_axes_or_kind(turtles):
         turtles.plot(pyplot.subplots()[1], kind="rose")
     with pytest.raises(cd.InputError, match="kind"):
         turtles.plot(kind="pie")
+
+
+def test_bars_of_dates_with_a_weekly_rhythm_hold_whole_weeks():
+    days = np.arange("2021-01-04", "2022-01-03", dtype="datetime64[D]")
+    counts = np.tile([50, 51, 52, 53, 54, 10, 11], 52)
+    _, heights = histogram(cd.fit(cd.Angles.from_times(days, "year", counts=counts), rng=0))
+    assert np.ptp(heights[1:-1]) < 1e-9
 
 
 @pytest.mark.parametrize("across", [1, 2])

@@ -81,7 +81,12 @@ def histogram(fit: "Fit") -> tuple[Array, Array]:
         edges = np.append(sites.nodes[firsts], sites.nodes[-1])
         totals = np.add.reduceat(counts, firsts)
     else:
-        totals, edges = np.histogram(sites.nodes, wanted, (0, TAU), weights=counts)
+        step = fit.data.lattices[0].uneven * sites.resolution  # Heaps lie inside bars.
+        width = step * max(round(TAU / wanted / step), 1) if step else TAU / wanted
+        edges = np.append(np.arange(round(TAU / width)) * width, TAU)
+        start = -3 / 7 * step  # Nearly half a step, and whole days of a week.
+        totals = np.histogram(wrap(sites.nodes - start), edges, weights=counts)[0]
+        edges += start
     edges = fit.axis.from_radians(edges)
     return edges, totals / counts.sum() / np.diff(edges)
 
