@@ -178,9 +178,14 @@ def test_half_hours_make_no_heaps_on_the_even_hours():
 @pytest.mark.filterwarnings("ignore::circdens.FitWarning")
 @pytest.mark.parametrize(
     ("steps", "shares"),
-    [([1, 5, 10, 45], [0.3, 0.3, 0.2, 0.2]), ([10, 45], [0.8, 0.2]), ([10, 45], [0.4, 0.6])],
+    [
+        ([1, 5, 10, 45], [0.3, 0.3, 0.2, 0.2]),
+        ([10, 45], [0.8, 0.2]),
+        ([10, 90], [0.85, 0.15]),
+        ([10, 45], [0.4, 0.6]),
+    ],
 )
-def test_compass_points_among_tens_of_degrees_give_no_modes(steps, shares):
+def test_compass_points_among_finer_values_give_no_modes(steps, shares):
     fit = cd.fit(rounded_variously(5000, steps, shares, 360, 0), "compass", rng=0)
     assert sum(mode.probability > 0.5 for mode in fit.modes()) == 1
 

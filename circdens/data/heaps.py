@@ -48,7 +48,7 @@ def _heap_score(on: Array, beside: Array, beyond: Array, tried: int) -> float:
     scores = _scores(on, beside)
     if _scores(beside, beyond).sum() > scores.sum() / 3:  # Real peaks lift their neighbours too.
         return 0.0
-    widespread = np.minimum(scores, np.quantile(scores, 0.6)).sum()
+    widespread = np.minimum(scores, np.quantile(scores, 0.6, method="lower")).sum()
     return float(scores.sum() * (scores.sum() > _CLEAR or widespread > _least_score(tried)))
 
 
@@ -99,16 +99,17 @@ def ring(turns: Array, counts: Array, step: float) -> tuple[int, Array]:
     One tall count may be a peak, but a ring of them is not. The size is 0 if there is none.
     """
     laps, running = np.concatenate([turns - 1, turns, turns + 1]), np.tile(counts, 3).cumsum()
-    sizes, found = USUAL_SIZES[USUAL_SIZES * step < 0.45], [(0, np.zeros(len(turns)))]
-    for size in sizes.tolist():
+    sizes = [size for size in (4, *USUAL_SIZES.tolist()) if size * step < 0.45]
+    best, found = 0.0, (0, np.zeros(len(turns)))
+    for size in sizes:
         edges = np.arange(size)[:, None] / size + step * np.arange(-2.5, 3) + EXACT
         cells = np.diff(np.append(0, running)[laps.searchsorted(edges)]).T
         beside, beyond = cells[[1, 3]].mean(axis=0), cells[[0, 4]].mean(axis=0)
         is_on = _is_on(turns, size)
-        if is_on.any() and _heap_score(cells[2], beside, beyond, len(sizes)):
+        if is_on.any() and (score := _heap_score(cells[2], beside, beyond, len(sizes))) > best:
             excess = (cells[2] - beside)[np.round(turns * size).astype(int) % size]
-            found.append((size, excess.clip(0, counts) * is_on))
-    return max(found, key=lambda pair: pair[1].sum())
+            best, found = score, (size, excess.clip(0, counts) * is_on)
+    return found
 
 
 def gathered_width(turns: Array, counts: Array) -> float:

@@ -160,7 +160,8 @@ def detect(values: Array, counts: Array, period: float, known_step: float = 0) -
     if (size := comb_size(turns, counts)) and found.step < period / size / 3:
         return aligned(raw, period / size, period)._replace(heaped=True)
     size, excesses = ring(*exactly, found.step / period) if found.heaped else (0, counts)
-    if size and excesses.sum() > _LEAST_HEAPED * counts.sum():  # too much to spread
+    # They are too much to spread. If there are only four, they are more likely peaks.
+    if size > 4 and excesses.sum() > _LEAST_HEAPED * counts.sum():
         return Lattice(period / size, heaped=True, uneven=True)
     return found
 

@@ -84,10 +84,10 @@ def spread_piles(
     """
     turns, step = values / period, step / period
     places, counts = _distinct(turns, worth)
-    excesses = heaps = np.zeros(len(places))
+    size, excesses = 0, np.zeros(len(places))
     if may_spread and (is_heaped or step > _FINE_STEP):
-        excesses = heaps = ring(places, counts, step)[1]
-    if not (is_heaped or heaps.any() or step > _COARSE_STEP):
+        size, excesses = ring(places, counts, step)
+    if not (is_heaped or size or step > _COARSE_STEP):
         excesses = _excesses(places, counts, step)
     if not 0 < excesses.sum() < counts.sum() / 2:  # Otherwise it is the rest that are the strays.
         return worth, ()
@@ -95,10 +95,11 @@ def spread_piles(
     gaps = np.diff(places[found], append=places[found[0]] + 1)
     factors, kept = np.ones(len(places)), np.ones(len(places))
     for index, gap in zip(found, np.minimum(gaps, np.roll(gaps, 1)), strict=True):
-        reach, share = min(gap / 2, _WIDEST_REACH), counts[index] / counts.sum()
+        reach = 0.5 / size if size else min(gap / 2, _WIDEST_REACH)
+        share = counts[index] / counts.sum()
         around = np.abs(centred(places - places[index], 1)) <= reach + EXACT
         supply = rest[around].sum()
-        is_heap = heaps[index] or (may_spread and _is_round(places[index], step))
+        is_heap = size or (may_spread and _is_round(places[index], step))
         if is_heap and excesses[index] < supply:
             factors[around] += excesses[index] / supply
             kept[index] = rest[index] / counts[index]
