@@ -78,6 +78,7 @@ def test_copies_show_where_even_degrees_are_favoured():
 
 
 @pytest.mark.parametrize(("size", "steps"), [(300, [5]), (300, [5, 5, 10]), (1000, [1, 1, 5, 10])])
+@pytest.mark.thorough
 def test_herds_show_in_coarse_and_heaped_values(size, steps):
     def worth(seed):
         parts = [bearings(size // len(steps), step, 10 * seed + i) for i, step in enumerate(steps)]

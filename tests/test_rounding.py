@@ -185,6 +185,7 @@ def test_half_hours_make_no_heaps_on_the_even_hours():
         ([10, 45], [0.4, 0.6]),
     ],
 )
+@pytest.mark.thorough
 def test_compass_points_among_finer_values_give_no_modes(steps, shares):
     fit = cd.fit(rounded_variously(5000, steps, shares, 360, 0), "compass", rng=0)
     assert sum(mode.probability > 0.5 for mode in fit.modes()) == 1
@@ -199,6 +200,7 @@ def test_compass_points_among_finer_values_give_no_modes(steps, shares):
         ([35, 80, 150, 215, 260, 330], 4, 0.25, 10, 360),
     ],
 )
+@pytest.mark.thorough
 def test_a_few_sharp_peaks_are_neither_heaps_nor_copies(peaks, spread, rest, step, period):
     def is_left_alone(rng):
         peaked, flat = rng.normal(rng.choice(peaks, 1000), spread), rng.uniform(0, period, 1000)
@@ -210,6 +212,7 @@ def test_a_few_sharp_peaks_are_neither_heaps_nor_copies(peaks, spread, rest, ste
 
 
 @pytest.mark.parametrize("weekend", [0, 0.7])
+@pytest.mark.thorough
 def test_quiet_weekends_put_no_ripple_on_the_year(weekend):
     days = np.arange("2021-01-04", "2022-01-03", dtype="datetime64[D]")
     rates = 80 * np.exp(0.4 * np.cos(np.arange(364) / 58)) * np.tile([1] * 5 + [weekend] * 2, 52)

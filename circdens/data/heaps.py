@@ -48,7 +48,8 @@ def _heap_score(on: Array, beside: Array, beyond: Array, tried: int) -> float:
     scores = _scores(on, beside)
     if _scores(beside, beyond).sum() > scores.sum() / 3:  # Real peaks lift their neighbours too.
         return 0.0
-    widespread = np.minimum(scores, np.quantile(scores, 0.6, method="lower")).sum()
+    # Of only four points, two may well be real spikes, such as noon and midnight.
+    widespread = np.minimum(scores, np.quantile(scores, 0.6 if len(on) > 4 else 1 / 3)).sum()
     return float(scores.sum() * (scores.sum() > _CLEAR or widespread > _least_score(tried)))
 
 
